@@ -5,14 +5,17 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - filelock>=3.13
   - ipykernel>=7
   - ipython>=9
   - ipywidgets>=8.1
   - jinja2>=3.1
-  - jsonschema>=4.18
+  - jsonschema>=4.18,<4.25
   - jupyter_core>=5
   - jupyterlab>=4.4
   - jupytext>=1.17
+  - lazy-loader>=0.4
+  - markdown-it-py>=3
   - matplotlib-base>=3.9
   - nbclient>=0.10
   - nbconvert>=7
@@ -22,6 +25,7 @@ dependencies:
   - packaging>=23
   - psutil>=6
   - pydantic>=2.9
+  - pydyf>=0.11
   - pypdf>=6
   - pytest>=9
   - python-dotenv>=1

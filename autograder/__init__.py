@@ -1,7 +1,6 @@
 """Checks a learner's answers: in a cell, on the command line and under nbgrader."""
 
-from autograder.checking.cells import check, check_hidden, debug, hint, ready
-from autograder.checking.grading import grade
-from autograder.desk.board import progress
+import lazy_loader
 
-__all__ = ["check", "check_hidden", "debug", "grade", "hint", "progress", "ready"]
+# The names are in `__init__.pyi`. Most of them need openai, which takes a second to load.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,5 @@
 """`python -m autograder` is the `loopbook` command."""
 
-from autograder.cli import app
+from autograder.cli.main import app
 
 app(prog_name="loopbook")

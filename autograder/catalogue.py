@@ -2,16 +2,16 @@
 
 import difflib
 import importlib
+import re
 import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import course
-
-COURSE = Path(course.__file__).parent
-CHECKOUT = COURSE.parent
+# The folder that holds the three packages: a clone, or site-packages.
+CHECKOUT = Path(__file__).parents[1]
+COURSE = CHECKOUT / "course"
 STAGES = Path(__file__).with_name("stages")
 STAGE_NAMES = {1: "works", 2: "holds", 3: "real"}
 
@@ -38,7 +38,7 @@ class Exercise:
     @property
     def stage_file(self) -> Path:
         """The pytest file that holds its checks."""
-        return self.checks or STAGES / f"test_{self.chapter}.py"
+        return self.checks or STAGES / f"ch{self.chapter}" / f"test_{self.name}.py"
 
 
 @dataclass(frozen=True)
@@ -109,3 +109,12 @@ def find_exercise(name: object) -> Exercise:
         advice = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(exercises())}."
         raise ValueError(f"There is no exercise called {name!r}. {advice}")
     return exercises()[name]
+
+
+_CELL_MARK = re.compile(r"^# %% (\w+)\n", re.MULTILINE)
+
+
+def solution_cells(module: Path) -> dict[str, str]:
+    """Each `# %% NAME` cell's source. What stands above the first belongs to the module alone."""
+    _, *pieces = _CELL_MARK.split(module.read_text(encoding="utf-8"))
+    return {name: source.strip() for name, source in zip(pieces[::2], pieces[1::2], strict=True)}

@@ -1,17 +1,16 @@
-"""The process that the grader runs in: its cores, PATH and imports, and changes for a while."""
+"""The process that the grader runs in: its cores and PATH, and changes for a while."""
 
 import os
-import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import psutil
-
 
 def cores() -> int:
     """How many cores this process may use."""
+    import psutil
+
     process = psutil.Process()
     allowed = process.cpu_affinity() if hasattr(process, "cpu_affinity") else None
     return len(allowed) if allowed else psutil.cpu_count() or 1
@@ -20,15 +19,6 @@ def cores() -> int:
 def path_with_scripts() -> str:
     """PATH, with this environment's commands on it, whether or not it has been activated."""
     return os.pathsep.join(dict.fromkeys([sysconfig.get_path("scripts"), *os.get_exec_path()]))
-
-
-def skip_slow_imports() -> None:
-    """Keep jsonschema, which nbformat loads, from spending seconds on a check of IRIs.
-
-    That check is optional, and no schema that Loopbook or nbgrader reads has an IRI.
-    """
-    modules: dict[str, Any] = sys.modules
-    modules.setdefault("rfc3987_syntax", None)
 
 
 @contextmanager

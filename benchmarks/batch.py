@@ -1,20 +1,20 @@
 """Grades many versions of an exercise in the class's sandbox, where none can do harm or hang."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from autograder.catalogue import Chapter, Exercise
-from autograder.checking.report import Report
+from autograder.diagnosis.report import Report
+from autograder.isolation.launcher import Launcher
+from autograder.isolation.sandbox.scratch import Sandbox
+from autograder.isolation.supervisor import supervise
 from autograder.notebooks.cells import Cell
 from autograder.notebooks.reader import SavedNotebook
-from autograder.notebooks.supervisor import supervise
 from autograder.process import cores
-from autograder.sandbox.launcher import Sandbox
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Candidate:
     """Cells to run after the chapter's set-up, and the exercises to grade in them."""
 
     sources: list[str]
@@ -22,19 +22,23 @@ class Attempt:
     seed: str = ""
 
 
-def grade_all(chapter: Chapter, attempts: Iterable[Attempt]) -> Iterator[list[Report]]:
+def grade_all(chapter: Chapter, attempts: Iterable[Candidate]) -> Iterator[list[Report]]:
     """Each attempt's reports, in order."""
 
-    def grade(attempt: Attempt) -> list[Report]:
+    def grade(attempt: Candidate) -> list[Report]:
         raw = [{"cell_type": "code", "source": source} for source in attempt.sources]
         cells = [Cell(number, one) for number, one in enumerate(raw, 1)]
-        checks = {exercise.name: exercise.stage_file for exercise in attempt.exercises}
-        with sandbox.scratch() as folder:
+        checks = {exercise.name: None for exercise in attempt.exercises}
+        with launcher.scratch() as folder:
             notebook = SavedNotebook(folder, chapter, cells, {})
-            marked = supervise(notebook, sandbox, folder, attempt.seed, checks)
+            marked = supervise(notebook, launcher, folder, attempt.seed, checks)
         if marked.error:
             raise RuntimeError(marked.error)
         return marked.reports
 
-    with ThreadPoolExecutor(cores()) as pool, Sandbox([], chapter.id, print) as sandbox:
+    with (
+        Sandbox(print) as sandbox,
+        Launcher(sandbox) as launcher,
+        launcher.threads(cores()) as pool,
+    ):
         yield from pool.map(grade, attempts)

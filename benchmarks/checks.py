@@ -7,8 +7,8 @@ import sys
 import time
 from typing import Any
 
-from autograder.catalogue import chapters
-from autograder.notebooks.solution_cells import solution_cells, solved
+from autograder.authoring.stubs import solved
+from autograder.catalogue import chapters, solution_cells
 
 TARGET_SECONDS = 0.5
 RUNS = 7

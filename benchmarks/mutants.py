@@ -17,9 +17,9 @@ import libcst
 import typer
 from mutmut.mutation.file_mutation import create_mutations
 
-from autograder.catalogue import Chapter, Exercise, chapters, exercises
-from autograder.notebooks.solution_cells import solution_cells, solved
-from benchmarks.batch import Attempt, grade_all
+from autograder.authoring.stubs import solved
+from autograder.catalogue import Chapter, Exercise, chapters, exercises, solution_cells
+from benchmarks.batch import Candidate, grade_all
 
 TARGET = 0.95
 FREE = Path(__file__).with_name("free")
@@ -64,7 +64,7 @@ def judge(chapter: Chapter, names: list[str]) -> Counter[str]:
     wanted = [one for one in chapter.exercises if not names or {one.name, chapter.id} & {*names}]
     mutants = [mutant for one in wanted for mutant in mutants_of(one, references[one.name])]
     attempts = [
-        Attempt([*(references | {one.exercise.name: one.source}).values()], (one.exercise,))
+        Candidate([*(references | {one.exercise.name: one.source}).values()], (one.exercise,))
         for one in mutants
     ]
     file = FREE / f"{chapter.module}.toml"
@@ -73,7 +73,7 @@ def judge(chapter: Chapter, names: list[str]) -> Counter[str]:
     if not mutants:
         return counts
     # Were the references to fail here, every mutant would seem to be killed.
-    reports = grade_all(chapter, [Attempt([*references.values()], chapter.exercises), *attempts])
+    reports = grade_all(chapter, [Candidate([*references.values()], chapter.exercises), *attempts])
     if failed := [str(one) for one in next(reports) if one.status != "passed"]:
         raise RuntimeError(failed[0])
     for mutant, [report] in zip(mutants, reports, strict=True):

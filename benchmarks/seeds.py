@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from autograder.catalogue import CHECKOUT, chapters
-from autograder.classroom.folder import find_chapter
+from autograder.authoring.stubs import solved
+from autograder.catalogue import CHECKOUT, chapters, solution_cells
+from autograder.classroom.store.folder import find_chapter
 from autograder.errors import plain_errors
-from autograder.notebooks.solution_cells import solution_cells, solved
-from benchmarks.batch import Attempt, grade_all
+from benchmarks.batch import Candidate, grade_all
 
 
 def main(
@@ -25,7 +25,7 @@ def main(
         for file in sorted((CHECKOUT / "tests" / "answers").glob(f"{chapter.module}*.py")):
             answers[file.name] = [file.read_text(encoding="utf-8")]
         runs = [(name, f"seed {number}") for name in answers for number in range(seeds)]
-        attempts = (Attempt(answers[name], chapter.exercises, seed) for name, seed in runs)
+        attempts = (Candidate(answers[name], chapter.exercises, seed) for name, seed in runs)
         for (name, seed), reports in zip(runs, grade_all(chapter, attempts), strict=True):
             graded += len(reports)
             for report in reports:

@@ -5,8 +5,8 @@ import random
 import zipfile
 from pathlib import Path
 
-from autograder.catalogue import chapters
-from autograder.notebooks.solution_cells import solution_cells, solved
+from autograder.authoring.stubs import solved
+from autograder.catalogue import chapters, solution_cells
 
 CHAPTER = chapters()["01_loop"]
 # Each exercise's ways to go wrong, as a text of the reference and what replaces it.

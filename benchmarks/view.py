@@ -12,7 +12,9 @@ from typing import Any
 from jupyter_client.manager import start_new_kernel
 
 from autograder.catalogue import CHECKOUT
-from course.trace import Event, Json, ModelCall, ToolRun
+from course.kit.hook import ToolRun
+from course.runs.trace import Event, ModelCall
+from course.support.json_data import Json
 
 TARGET_RATIO = 12
 RUNS = 5

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from tests.browser.lab import Notebook, browser, server
+from tests.browser import Notebook, browser, server
 from tests.notebooks import edited, reference, save, scratch
 
 SETUP = f"""\

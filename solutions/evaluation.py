@@ -10,6 +10,7 @@ from openai import APIError
 from openai.types.chat import ChatCompletion
 
 from course import Agent, Chat, Message, Result, Task, Tool, Toolbox, Trace, Trial
+from solutions.hybrids import OutOfCalls
 from solutions.loop import run_tool_call
 from solutions.reflection import model_judge, run_reflection
 from solutions.todo import run_todo_agent
@@ -90,10 +91,6 @@ def classify_failure(trace: Trace) -> str:
 
 
 # %% limited
-class OutOfCalls(Exception):
-    """A limited chat was called once too often."""
-
-
 def limited(chat: Chat, max_calls: int) -> Chat:
     """A chat that passes on `max_calls` calls, and then raises OutOfCalls."""
     allowed = iter(range(max_calls))

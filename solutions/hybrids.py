@@ -1,6 +1,14 @@
 """Chapter 09: the patterns, combined."""
 
-__all__ = ["END", "START", "refine_prompt", "review_plan", "run_hybrid", "run_workflow"]
+__all__ = [
+    "END",
+    "START",
+    "OutOfCalls",
+    "refine_prompt",
+    "review_plan",
+    "run_hybrid",
+    "run_workflow",
+]
 
 # %% imports
 import json

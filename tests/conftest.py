@@ -39,7 +39,7 @@ def loopbook():
     """Runs the `loopbook` command in this process."""
     from typer.testing import CliRunner
 
-    from autograder.cli import app
+    from autograder.cli.main import app
 
     return lambda *arguments: CliRunner().invoke(
         app, list(map(str, arguments)), catch_exceptions=False
@@ -49,8 +49,13 @@ def loopbook():
 @pytest.fixture(scope="session")
 def new_course(tmp_path_factory):
     """A class straight from `init`, with a due date for chapter 01. Work on a copy."""
-    from tests.classroom.course import Course
+    from tests.classes import Course
 
     course = Course(tmp_path_factory.mktemp("term") / "Agents 101")
     course("init", "--due", "01_loop=2027-01-10T12:00Z")
     return course
+
+
+@pytest.fixture
+def course(new_course, tmp_path):
+    return new_course.copy(tmp_path / "Agents 101")

@@ -4,9 +4,9 @@ import json
 import linecache
 import uuid
 
-from autograder.catalogue import chapters, exercises
+from autograder.authoring.stubs import solved
+from autograder.catalogue import chapters, exercises, solution_cells
 from autograder.notebooks.reader import master
-from autograder.notebooks.solution_cells import solution_cells, solved
 
 
 def reference(name):

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from autograder.catalogue import chapters
-from autograder.cli import app
+from autograder.cli.main import app
 
 PIN = Path(__file__).parent / "released" / "api.txt"
 

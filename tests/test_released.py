@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from course import open_run
-from tests.classroom.course import Course
+from tests.classes import Course
 
 
 @pytest.fixture

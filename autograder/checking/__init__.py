@@ -1,1 +1,1 @@
-"""Runs the stages on an answer, and explains what went wrong."""
+"""Runs the stages on one answer, and returns what happened."""

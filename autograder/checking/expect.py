@@ -13,9 +13,10 @@ from pydantic import BaseModel
 from autograder.catalogue import STAGE_NAMES
 from course import Chat, Result, Trace, http_error, scripted
 from course.models.script import Call
-from course.text import clip, count
-from course.trace import Json, ModelCall, message_text
-from course.viewer.cards import show_call
+from course.runs.trace import ModelCall, message_text
+from course.support.json_data import Json
+from course.support.text import clip, count
+from course.viewer.narration.cards import show_call
 
 E = TypeVar("E", bound=BaseException)
 

@@ -13,7 +13,7 @@ import pytest
 from autograder.catalogue import Exercise, exercises
 from autograder.checking.expect import expect_type, shown
 from course import Plan, Toolbox, Trace, calculate
-from course.viewer.cards import show_call
+from course.viewer.narration.cards import show_call
 
 ANSWER_OF = pytest.StashKey[Callable[[Exercise], Any]]()
 LEARNER_SEED = "loopbook"

@@ -22,8 +22,8 @@ import httpx2
 
 from autograder.checking.watchdog import Stopped, Watchdog, time_limit
 from autograder.process import swapped
-from course.live.settings import SWITCH
-from course.viewer.front_end import kernel
+from course.support.environment import SWITCH
+from course.support.front_end import kernel
 
 Namespace: TypeAlias = dict[str, Any]
 KEPT_CHARACTERS = 2000

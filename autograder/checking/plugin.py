@@ -1,20 +1,69 @@
-"""The pytest plugin that runs a check under guard and explains its failure."""
+"""What pytest needs to know of the stages, and one check as the grader sees it."""
 
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import pytest
 
 from autograder.catalogue import Exercise, exercises
 from autograder.checking import fixtures
-from autograder.checking.causes import KEPT_STATE
-from autograder.checking.explain import explain
-from autograder.checking.guard import run_guarded
+from autograder.checking.guard import Run, run_guarded
 from autograder.checking.references import namespace_of
-from autograder.checking.report import Failure, Outcome
 from course import Trace
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What happened in a check that failed, and what the check says of itself."""
+
+    run: Run
+    trace: Trace
+    scenario: str = ""
+    # The check's own guess at the mistake.
+    cause: str = ""
+    # What the answer was called with, and the seeded words of this check.
+    given: str = ""
+    tokens: fixtures.Tokens | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """One check, with its fixtures made. `skipped` says why this computer cannot run it."""
+
+    item: pytest.Function
+    skipped: str = ""
+
+    @property
+    def name(self) -> str:
+        """The test's name, with its parameters' ids."""
+        return self.item.name
+
+    @property
+    def stage(self) -> int:
+        """1, 2 or 3."""
+        return stage_of(self.item)
+
+    def run(self, before: Callable[[], None] = lambda: None) -> Evidence | None:
+        """Run it under guard, after `before`. There is evidence only if it fails."""
+        item = self.item
+        subject = next(one for one in item.funcargs.values() if isinstance(one, fixtures.Subject))
+
+        def action() -> None:
+            before()
+            call_check(item)
+
+        with Trace() as trace:
+            run = run_guarded(action, namespace_of(subject.answer))
+        if run.error is None:
+            return None
+        # A parametrized check may put its arguments in its docstring: "{scenario}".
+        values = item.callspec.params if hasattr(item, "callspec") else {}
+        scenario = " ".join((item.obj.__doc__ or "").split())
+        scenario = scenario.format_map(values) if values else scenario
+        cause = values.get("cause") or next(item.iter_markers("stage")).kwargs["cause"]
+        return Evidence(run, trace, scenario, str(cause), subject.given, subject.tokens)
 
 
 def exercise_of(item: pytest.Item) -> Exercise | None:
@@ -38,37 +87,15 @@ def call_check(item: pytest.Function) -> None:
 
 
 class Stages:
-    """Runs every check on the references. Subclasses choose other answers."""
+    """The base of a plugin that runs checks. It supplies their fixtures, and `judge` runs each."""
 
     def answer_of(self, exercise: Exercise) -> Any:
         """What stands behind an exercise's fixture."""
         return exercise.reference
 
-    def before_check(self, item: pytest.Function) -> None:
-        """Called under guard, just before the check."""
-
-    def judge(self, item: pytest.Function) -> Failure | None:
-        """Run one check."""
-        subject = next(one for one in item.funcargs.values() if isinstance(one, fixtures.Subject))
-
-        def action() -> None:
-            self.before_check(item)
-            call_check(item)
-
-        with Trace() as trace:
-            run = run_guarded(action, namespace_of(subject.answer))
-        if run.error is None:
-            return None
-        # A parametrized check may put its arguments in its docstring: "{scenario}".
-        values = item.callspec.params if hasattr(item, "callspec") else {}
-        scenario = " ".join((item.obj.__doc__ or "").split())
-        scenario = scenario.format_map(values) if values else scenario
-        cause = values.get("cause") or next(item.iter_markers("stage")).kwargs["cause"]
-        failure = explain(run, trace, scenario, str(cause), subject.given)
-        seen = " ".join([failure.happened, *(call.text for call in trace.model_calls[:3])])
-        if failure.kind == "mismatch" and (stray := subject.tokens.stray(seen)):
-            return replace(failure, cause=KEPT_STATE.format(stray))
-        return failure
+    def judge(self, check: Check) -> None:
+        """Called in place of the test's function."""
+        raise NotImplementedError
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "stage(number, cause): a check in one of three stages")
@@ -79,48 +106,5 @@ class Stages:
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
         if exercise_of(pyfuncitem) is None:
             return None
-        if failure := self.judge(pyfuncitem):
-            pytest.fail(str(failure), pytrace=False)
+        self.judge(Check(pyfuncitem))
         return True
-
-
-class Attempt(Stages):
-    """Runs one exercise's checks on one answer, stage by stage, and keeps the outcomes."""
-
-    def __init__(self, exercise: Exercise, answer: object, announce: Callable[[str], None]) -> None:
-        self._exercise, self._answer, self._announce = exercise, answer, announce
-        self.outcomes: list[Outcome] = []
-        self.errors: list[str] = []
-
-    def answer_of(self, exercise: Exercise) -> Any:
-        return self._answer
-
-    def before_check(self, item: pytest.Function) -> None:
-        self._announce(item.name)
-
-    def judge(self, item: pytest.Function) -> None:
-        stage = stage_of(item)
-        if self._is_decided(stage):
-            self.outcomes.append(Outcome(item.name, stage, "skipped"))
-            return
-        failure = super().judge(item)
-        self.outcomes.append(Outcome(item.name, stage, "failed" if failure else "passed", failure))
-
-    def _is_decided(self, stage: int) -> bool:
-        """Later stages wait for the first, and a runaway is not waited for twice in a stage."""
-        return any(
-            outcome.stage == 1 < stage
-            or (outcome.stage == stage and outcome.failure.kind == "runaway")
-            for outcome in self.outcomes
-            if outcome.failure
-        )
-
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        own = [i for i in items if (one := exercise_of(i)) and one.name == self._exercise.name]
-        items[:] = sorted(own, key=stage_of)
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self.errors.append(report.longreprtext)
-
-    pytest_runtest_logreport = pytest_collectreport

@@ -11,6 +11,7 @@ from typing import Any
 
 from autograder.errors import UserError
 
+TIME_LIMIT = "LOOPBOOK_TIME_LIMIT"
 DEFAULT_SECONDS = 3.0
 # Processor time is what counts, so that a busy machine fails no right answer. Code that waits is
 # given this many times as long on the clock.
@@ -72,13 +73,13 @@ def raise_in(thread: threading.Thread, error: type[BaseException] | None) -> Non
 
 def time_limit() -> float:
     """Seconds of processor time for one check: `LOOPBOOK_TIME_LIMIT`, or 3."""
-    text = os.environ.get("LOOPBOOK_TIME_LIMIT") or str(DEFAULT_SECONDS)
+    text = os.environ.get(TIME_LIMIT) or str(DEFAULT_SECONDS)
     try:
         seconds = float(text)
     except ValueError:
         seconds = math.nan
     if not 0 < seconds < math.inf:
-        raise UserError(f"LOOPBOOK_TIME_LIMIT must be a number of seconds above 0, not {text!r}.")
+        raise UserError(f"{TIME_LIMIT} must be a number of seconds above 0, not {text!r}.")
     return seconds
 
 

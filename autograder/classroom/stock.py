@@ -11,11 +11,11 @@ from nbgrader.converters import Autograde, GenerateAssignment
 from traitlets.config import Config
 
 from autograder.catalogue import chapters, exercises
-from autograder.checking.hidden import FOLDER_VARIABLE
-from autograder.classroom.assignment import CheckCall, check_call, load_assignment
-from autograder.classroom.folder import HIDDEN, stored_seed
-from autograder.classroom.mending import mended
-from autograder.classroom.version import version_notice
+from autograder.classroom.grading.repair import repaired
+from autograder.classroom.store.assignment import CheckCall, check_call, load_assignment
+from autograder.classroom.store.folder import HIDDEN, stored_seed
+from autograder.classroom.store.version import version_notice
+from autograder.diagnosis.hidden import FOLDER_VARIABLE
 from autograder.notebooks.cells import KEY
 from autograder.notebooks.reader import read_notebook
 from autograder.process import path_with_scripts, swapped
@@ -28,7 +28,7 @@ def configure(config: Config, root: Path) -> None:
     config.CourseDirectory.root = str(root)
     # A check stops its own endless loops, which can take longer than nbgrader's usual 30 seconds.
     config.Execute.timeout = 120
-    config.Autograde.exporter_class = MendingExporter
+    config.Autograde.exporter_class = RepairingExporter
     sanitize = Autograde.sanitize_preprocessors.default()
     sanitize[sanitize.index(preprocessors.DeduplicateIds)] = DropCopiedMarks
     config.Autograde.sanitize_preprocessors = [*sanitize, ImportCheck]
@@ -46,7 +46,7 @@ def configure(config: Config, root: Path) -> None:
     os.environ["PATH"] = path_with_scripts()
 
 
-class MendingExporter(NotebookExporter):
+class RepairingExporter(NotebookExporter):
     """Reads a submitted notebook with the course's own reader, and repairs its cells."""
 
     def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
@@ -66,7 +66,7 @@ class MendingExporter(NotebookExporter):
         assignment = load_assignment(
             chapter, source / Path(filename).name, Path(course.root), self.config
         )
-        notebook = mended(read_notebook(Path(filename)), assignment)
+        notebook = repaired(read_notebook(Path(filename)), assignment)
         return self.from_notebook_node(notebook, resources, **options)
 
 

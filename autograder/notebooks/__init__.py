@@ -1,1 +1,1 @@
-"""Builds the notebooks, and reads answers out of saved ones."""
+"""Reads a saved notebook: its cells, its chapter, and its answers as a program."""

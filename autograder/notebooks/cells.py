@@ -3,9 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
-from course.trace import dig
+from course.support.json_data import dig
+from course.support.text import encodable
 
 FORMAT_VERSION = 1
 # The key of Loopbook's own metadata, on the notebook and on each cell.
@@ -50,9 +51,25 @@ class Cell:
         return str(dig(self.raw, "metadata", KEY, "role") or "")
 
     @property
+    def built_as(self) -> str:
+        """The role in its id. An editor gives a copy a new id, so a copy has none."""
+        role, dash, _ = self.id.partition("-")
+        return role if dash and role in get_args(Role) else ""
+
+    @property
+    def built_digest(self) -> str:
+        """The digest of its text as it was built, if the editor kept that."""
+        return str(dig(self.raw, "metadata", KEY, "digest"))
+
+    @property
+    def is_edited(self) -> bool:
+        """Without a digest nobody can tell, and then the cell counts as the learner's."""
+        return self.built_digest != digest(self.source)
+
+    @property
     def bare(self) -> dict[str, Any]:
         """Its JSON with only the text and the marks that the course reads, and without outputs."""
-        marks = {"role": self.role, "digest": str(dig(self.raw, "metadata", KEY, "digest"))}
+        marks = {"role": self.role, "digest": self.built_digest}
         metadata = {KEY: marks, "nbgrader": {"grade_id": self.grade_id}}
         kind = str(self.raw.get("cell_type"))
         return {"cell_type": kind, "id": self.id, "source": self.source, "metadata": metadata}
@@ -60,4 +77,4 @@ class Cell:
 
 def digest(source: str) -> str:
     """A mark of a cell's text as it was built, which shows later whether it has been edited."""
-    return hashlib.sha256(source.strip().encode("utf-8", "replace")).hexdigest()[:12]
+    return hashlib.sha256(encodable(source).strip().encode()).hexdigest()[:12]

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from autograder.catalogue import Chapter
+from autograder.catalogue import Chapter, solution_cells
 from autograder.notebooks.program import Piece, bound_names
-from autograder.notebooks.solution_cells import solution_cells
 
 COPIED = "Every answer is the reference solution, apart from comments and layout."
 
 _INTERNALS = re.compile(
-    r"\bautograder(\.| import .*\b)(catalogue|checking|classroom|notebooks|stages)\b"
+    r"\bautograder(\.| import .*\b)"
+    r"(authoring|catalogue|checking|classroom|diagnosis|isolation|learner|notebooks|stages)\b"
     r"|\b_pytest\b|\bsys\.modules\b|\.__code__ *=(?!=)|\bautograder\.\w+ *=(?!=)"
 )
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from autograder.catalogue import Chapter
+from autograder.catalogue import Chapter, solution_cells
 from autograder.notebooks.cells import Cell
 from autograder.notebooks.reader import SavedNotebook, definitions, master
 
@@ -56,8 +56,10 @@ def learners_code(notebook: SavedNotebook) -> list[Piece]:
     pieces = []
     for cell in notebook.cells:
         original = _original(cell, originals)
-        role = original.role if original else "own"
-        if not cell.is_code or (original and role != "answer" and cell.source == original.source):
+        role = original.role if original else cell.built_as
+        # The master may since have reworded or dropped a cell that an earlier release built.
+        is_given = (original and cell.source == original.source) or not cell.is_edited
+        if not cell.is_code or (is_given and role not in ("", "answer")):
             continue
         try:
             source, statements = _parse(cell.source)
@@ -65,8 +67,8 @@ def learners_code(notebook: SavedNotebook) -> list[Piece]:
             meant = names & {cell.grade_id, *definitions(cell.source)}
             pieces.append(Piece(cell.number, cell.source, [], frozenset(meant), error))
             continue
-        if original and role in ("setup", "check", "demo"):
-            statements = _added(statements, original, names)
+        if role in ("setup", "check", "demo"):
+            statements = _added(statements, original.source if original else "", role, names)
         statements = [s for s in statements if not (bound_names(s) & names and _is_stub(s))]
         defined = names & {name for statement in statements for name in bound_names(statement)}
         pieces.append(Piece(cell.number, source, statements, frozenset(defined)))
@@ -83,15 +85,13 @@ def _original(cell: Cell, originals: list[Cell]) -> Cell | None:
     return None
 
 
-def _added(statements: list[ast.stmt], original: Cell, names: set[str]) -> list[ast.stmt]:
+def _added(
+    statements: list[ast.stmt], given_source: str, role: str, names: set[str]
+) -> list[ast.stmt]:
     """What the learner defined inside a cell of the course's, which an answer may rely on."""
-    before = _parse(original.source)[1]
+    before = _parse(given_source)[1]
     unchanged = {ast.dump(statement) for statement in _with_nested(before)}
-    given = (
-        {name for s in before for name in bound_names(s)} - names
-        if original.role == "setup"
-        else set()
-    )
+    given = {name for s in before for name in bound_names(s)} - names if role == "setup" else set()
     return [
         statement
         for statement in _with_nested(statements)
@@ -165,3 +165,14 @@ def _is_stub(statement: ast.stmt) -> bool:
     raises = isinstance(last, ast.Raise) and "NotImplementedError" in ast.dump(last)
     begun = any(isinstance(node, ast.Return | ast.For | ast.While) for node in ast.walk(statement))
     return raises and not begun
+
+
+def typed_references(chapter: Chapter) -> dict[str, Any]:
+    """The globals of a notebook into which each reference has been typed."""
+    namespace: dict[str, Any] = {"__name__": "__main__"}
+    for piece in setup_code(chapter):
+        exec(piece.source, namespace)
+    cells = solution_cells(chapter.solution_file)
+    for exercise in chapter.exercises:
+        exec(cells[exercise.name], namespace)
+    return namespace

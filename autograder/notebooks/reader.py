@@ -10,7 +10,7 @@ from typing import Any
 from autograder.catalogue import Chapter, chapters
 from autograder.errors import UserError
 from autograder.notebooks.cells import FORMAT_VERSION, KEY, Cell
-from course.trace import dig
+from course.support.json_data import dig
 
 MAX_BYTES = 100 * 1024 * 1024
 MAX_CELLS = 5000

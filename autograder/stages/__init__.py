@@ -1,1 +1,1 @@
-"""The checks, as plain pytest: one file for each chapter."""
+"""The checks, as plain pytest: a folder for each chapter, and a file for each exercise."""

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from autograder.checking.plugin import Stages
-from autograder.notebooks.answers_plugin import SavedAnswers
+from autograder.cli.pytest_plugin import References, SavedAnswers
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,4 +19,4 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     paths = config.getoption("answers", default=None)
-    config.pluginmanager.register(SavedAnswers(paths) if paths else Stages())
+    config.pluginmanager.register(SavedAnswers(paths) if paths else References())

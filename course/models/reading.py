@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass, field
 
 from course.models.script import Call
-from course.trace import Json, message_text
+from course.runs.trace import message_text
+from course.support.json_data import Json
 from course.world.questions import CITY, FILE, Question, cities_in, find_question
 
 _DEGREES = r"(-?\b\d{1,4}) ?°?C\b"

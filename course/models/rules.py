@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from course.trace import Json, dig, message_text
+from course.runs.trace import message_text
+from course.support.json_data import Json, dig
 
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 ROLES = ("system", "developer", "user", "assistant", "tool")

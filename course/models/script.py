@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, get_args
 
+from course.kit.types import Chat
 from course.models.server import HttpFailure, OnStop, ScriptEnded, Server
-from course.trace import Json
-from course.types import Chat
+from course.support.json_data import Json
 
 REPEAT_BUDGET = 100
 

@@ -11,9 +11,10 @@ from typing import Literal, TypeAlias
 import httpx2
 from openai import APIError, OpenAI
 
+from course.kit.types import Chat
 from course.models.rules import Refusal, enforce, stop_sequences
-from course.trace import Json, ModelCall, record
-from course.types import Chat
+from course.runs.trace import ModelCall, record
+from course.support.json_data import Json
 
 OnStop: TypeAlias = Literal["honour", "ignore", "refuse"]
 CHARACTERS_PER_TOKEN = 4

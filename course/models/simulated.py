@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from course.kit.types import Chat
 from course.models.reading import PARAMETERS, Reading, read
 from course.models.script import Call, Reply, call, say, scripted
-from course.trace import Json
-from course.types import Chat
+from course.support.json_data import Json
 from course.world.questions import FILE, Question, cities_in, joined
 from course.world.tasks import check_rate
 

@@ -6,7 +6,7 @@ import weakref
 from pathlib import Path
 from typing import Annotated
 
-from course.text import evident_encoding
+from course.support.text import decoded
 
 MAX_BYTES = 1_000_000
 _ORIGINAL = Path(__file__).with_name("workspace")
@@ -46,8 +46,7 @@ def _read(folder: Path, path: str) -> str:
         raise FileNotFoundError(f"there is no file {path}. The workspace holds: {names}")
     if file.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than {MAX_BYTES} bytes")
-    data = file.read_bytes()
     try:
-        return "\n".join(data.decode(evident_encoding(data)).splitlines())
+        return "\n".join(decoded(file.read_bytes()).splitlines())
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text") from None

@@ -6,11 +6,11 @@ import re
 from dataclasses import dataclass
 from numbers import Real
 
+from course.kit.toolbox import Toolbox
 from course.world.calculator import calculate
 from course.world.files import read_file
 from course.world.places import get_weather
 from course.world.questions import FILE, KINDS, draw_question
-from course.world.toolbox import Toolbox
 
 # How many cities a task names, and whether it is also about the file. Short and long ones take
 # turns, so that the first few tasks are a fair sample.

@@ -50,7 +50,7 @@ WRONG = [
     wrong("tool_schema", "no recursion", "call itself", '"items": schema_of(parts[0], name)', '"items": {"type": JSON_TYPES[parts[0]]}'),
     wrong("tool_schema", "raw annotations", "leaves such a hint as text", "hints.get(name)", "parameter.annotation"),
     wrong("tool_schema", "Toolbox does it", "course's own Toolbox", SCHEMA, 'return Toolbox([function]).schemas[0]["function"]'),
-    wrong("tool_schema", "signature_of does it", "course's own signature_of", SCHEMA, "from course.world.signatures import signature_of as it\n    parameters = it(function).schema()\n    " + SCHEMA),
+    wrong("tool_schema", "signature_of does it", "course's own signature_of", SCHEMA, "from course.kit.signatures import signature_of as it\n    parameters = it(function).schema()\n    " + SCHEMA),
 
     wrong("safe_calculate", "eval", "Is this `eval`?", WALK, "eval(expression)"),
     wrong("safe_calculate", "eval without builtins", "even with its builtins emptied", WALK, 'eval(expression, {"__builtins__": {}})'),

@@ -1,0 +1,1 @@
+"""Makes the notebooks from the chapters and the solutions."""

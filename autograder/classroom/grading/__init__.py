@@ -1,0 +1,1 @@
+"""Runs the submissions, and records what the checks gave."""

@@ -1,0 +1,1 @@
+"""Takes in rosters, and the files that students hand in."""

@@ -1,0 +1,108 @@
+"""Makes one submission out of whatever a student uploaded."""
+
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from autograder.catalogue import Chapter
+from autograder.classroom.intake.owners import Upload
+from autograder.classroom.intake.zips import unpacked
+from autograder.classroom.store.submission import (
+    RECEIPT,
+    STAMPS,
+    Files,
+    Submission,
+    is_notebook,
+    own_code,
+)
+from autograder.errors import UserError
+
+# Copying a folder changes its files' times a little, so a smaller difference shows no order.
+CLEARLY_LATER_SECONDS = 60
+MAX_NAME_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A line for the instructor. A problem is one that they have to act on."""
+
+    text: str
+    problem: bool = False
+
+
+def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files, list[Notice]]:
+    """One student's submission, the files that it leaves out, and what to say of them."""
+    new, ranks = _read(uploads)
+    aside = {name: new.files.pop(name) for name in _outdated(new, ranks, chapter)}
+    worked = [ranks[name] for name, one in new.notebooks(chapter)[0].items() if own_code(one)]
+    # A late upload of something else does not make the notebook late.
+    new.late = any(rank.late for rank in worked or ranks.values())
+    new.number = max((upload.number for upload in uploads), default=0)
+    try:
+        chosen, _, remarks = new.choose(chapter)
+    except UserError as error:
+        return new, aside, [Notice(f"cannot be graded: {error}.", problem=True)]
+    notices = [Notice(text) for text in remarks]
+    notices += [Notice(f"{name} is left out: {why}.") for name, why in new.refused.items()]
+    home, exact = PurePosixPath(chosen).parent, f"{chapter.id}.ipynb"
+    files = {exact: new.files.pop(chosen)}
+    for name, data in new.files.items():
+        path = PurePosixPath(name)
+        rival = any(text.startswith(f"{name} holds") for text in remarks)
+        if path.is_relative_to(home) and (rival or not is_notebook(name, data)):
+            files[str(path.relative_to(home))] = data
+        else:
+            aside[name] = data
+    # A student's own file must not pass for a stamp.
+    stamps = {name: files.pop(name) for name in (*STAMPS, RECEIPT) if name in files}
+    return replace(new, files=files), aside | stamps, notices
+
+
+@dataclass(frozen=True)
+class _Rank:
+    number: int
+    modified: float
+    late: bool
+
+
+def _read(uploads: list[Upload]) -> tuple[Submission, dict[str, _Rank]]:
+    new = Submission()
+    ranks: dict[str, _Rank] = {}
+    try:
+        unpacked([replace(upload.entry, parts=upload.parts) for upload in uploads])
+        for upload in uploads:
+            for entry in unpacked([replace(upload.entry, parts=upload.parts)]):
+                name = _free_name(entry.parts, ranks)
+                ranks[name] = _Rank(upload.number, entry.modified, upload.late)
+                if entry.refusal:
+                    new.refused[name] = entry.refusal
+                elif name not in (*STAMPS, RECEIPT):
+                    new.files[name] = entry.read()
+                elif upload.clue.source == "plain" and name in STAMPS:
+                    new.stamps[name] = entry.read()
+                else:
+                    new.files[f"uploaded_{name}"] = entry.read()
+    except UserError as error:
+        return Submission(refused={"the upload": str(error)}), ranks
+    return new, ranks
+
+
+def _free_name(parts: tuple[str, ...], taken: dict[str, _Rank]) -> str:
+    short = [part.encode()[-MAX_NAME_BYTES:].decode(errors="ignore") for part in parts]
+    path = name = PurePosixPath(*short)
+    copies = 1
+    while str(name) in taken:
+        copies += 1
+        name = path.with_name(f"{path.stem} ({copies}){path.suffix}")
+    return str(name)
+
+
+def _outdated(new: Submission, ranks: dict[str, _Rank], chapter: Chapter) -> list[str]:
+    """The notebooks that a later one with answers replaces."""
+    worked = {name: ranks[name] for name, one in new.notebooks(chapter)[0].items() if own_code(one)}
+    last = max(worked.values(), key=lambda rank: (rank.number, rank.modified), default=None)
+    return [
+        name
+        for name, rank in worked.items()
+        if last
+        and (rank.number < last.number or rank.modified + CLEARLY_LATER_SECONDS < last.modified)
+    ]

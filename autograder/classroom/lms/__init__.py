@@ -1,0 +1,1 @@
+"""What is particular to each learning management system, in a module of its own."""

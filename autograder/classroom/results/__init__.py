@@ -1,0 +1,1 @@
+"""Works out the grades, and writes them as pages and exports."""

@@ -1,0 +1,117 @@
+"""The figures on the class's page, gathered one student at a time."""
+
+import math
+import statistics
+from collections import Counter
+from dataclasses import dataclass, field
+
+from autograder.classroom.results.grades import Grade
+from autograder.classroom.store.assignment import Assignment
+from autograder.classroom.store.people import Person
+from autograder.diagnosis.report import Failure, Report
+
+SHOWN = 8
+NAMED = 8
+MOST_BARS = 12
+
+
+@dataclass
+class Tally:
+    """How many students something happened to, and the first few of them."""
+
+    exercise: str
+    title: str
+    detail: str = ""
+    count: int = 0
+    students: list[str] = field(default_factory=list)
+
+    def add(self, student: str) -> None:
+        """Count one more."""
+        self.count += 1
+        self.students += [student] * (len(self.students) < NAMED)
+
+
+class Overview:
+    """One chapter."""
+
+    def __init__(self, assignment: Assignment, unmatched: list[str]) -> None:
+        self.chapter, self.unmatched = assignment.chapter.id, unmatched
+        self.max_points = assignment.max_points
+        self.points: list[float] = []
+        self.missing: list[Person] = []
+        self.late = self.explained = 0
+        # Each student who needs a look: the reasons, and whether they have a feedback page.
+        self.looks: list[tuple[Person, list[str], bool]] = []
+        self.statuses = {one.name: Counter[str]() for one in assignment.chapter.exercises}
+        self._tried: Counter[tuple[str, str]] = Counter()
+        self._failed: dict[tuple[str, str], Tally] = {}
+        self._mistakes: dict[tuple[str, str], Tally] = {}
+
+    def add(self, grade: Grade) -> None:
+        """Take in one student."""
+        person, result = grade.person, grade.result
+        if grade.status == "missing":
+            self.missing.append(person)
+            return
+        self.late += grade.late
+        if grade.points is not None:
+            self.points.append(grade.points)
+        reasons = [f"No grade: {grade.reason}."] if grade.reason else []
+        if reasons := reasons + (result.flags if result else []):
+            self.looks.append((person, reasons, result is not None))
+        if result and not result.error:
+            self.explained += 1
+            for report in result.reports:
+                self._add_report(person.id, report)
+
+    @property
+    def median(self) -> float:
+        """Of the final grades."""
+        return round(statistics.median(self.points), 2)
+
+    @property
+    def mean(self) -> float:
+        """Of the final grades."""
+        return round(statistics.mean(self.points), 2)
+
+    @property
+    def spread(self) -> list[tuple[str, int]]:
+        """For each range of points, a label and how many students are in it."""
+        top = math.floor(max([self.max_points, *self.points]))
+        width = max(1, math.ceil(top / MOST_BARS))
+        counts = Counter(math.floor(points / width) for points in self.points)
+        lows = range(0, top + 1, width)
+        whole = width == 1 and all(points == int(points) for points in self.points)
+        labels = [str(n) if whole or n == top else f"{n} to <{n + width}" for n in lows]
+        return [(label, counts[at]) for at, label in enumerate(labels)]
+
+    @property
+    def hardest(self) -> list[tuple[Tally, int]]:
+        """The checks that most students failed, each with how many students reached it."""
+        ranked = sorted(self._failed.items(), key=lambda item: -item[1].count)
+        return [(tally, self._tried[key]) for key, tally in ranked[:SHOWN]]
+
+    @property
+    def mistakes(self) -> list[Tally]:
+        """The likely causes that most students were shown."""
+        return sorted(self._mistakes.values(), key=lambda tally: -tally.count)[:SHOWN]
+
+    def _add_report(self, student: str, report: Report) -> None:
+        name = report.name
+        self.statuses.setdefault(name, Counter())[report.status] += 1
+        for outcome in [] if report.problem else report.outcomes:
+            key = name, outcome.check
+            self._tried[key] += outcome.status != "skipped"
+            if failure := outcome.failure:
+                tally = Tally(name, failure.scenario or outcome.check, f"stage {outcome.stage}")
+                self._failed.setdefault(key, tally).add(student)
+        if report.failure and report.status != "unwritten":
+            title = _name_of(report.failure)
+            self._mistakes.setdefault((name, title), Tally(name, title)).add(student)
+
+
+def _name_of(failure: Failure) -> str:
+    """The same mistake has the same likely cause, whatever values it showed up with."""
+    if failure.kind in ("reference", "runaway"):
+        return failure.happened.partition(".")[0] + "."
+    return failure.cause or failure.happened.partition(":")[0].partition("\n")[0]

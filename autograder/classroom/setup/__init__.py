@@ -1,0 +1,1 @@
+"""Makes a class, and changes what it asks of its students."""

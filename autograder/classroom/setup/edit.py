@@ -1,0 +1,85 @@
+"""`loopbook class points` and `hidden`: the instructor's changes to a chapter."""
+
+import math
+from pathlib import Path
+
+import nbformat
+
+from autograder.authoring.assemble import new_cell
+from autograder.catalogue import Exercise, chapters, find_exercise
+from autograder.classroom.grading.hidden import verify_hidden
+from autograder.classroom.store.assignment import CheckCall, assignment_in, check_call, read_source
+from autograder.classroom.store.folder import HIDDEN, ClassFolder
+from autograder.classroom.store.gradebook import save_cells
+from autograder.diagnosis.hidden import hidden_file
+from autograder.errors import UserError
+from autograder.notebooks.cells import KEY
+from course.support.atomic import write_atomically
+
+_TEMPLATE = '''"""Hidden checks of {name}. A student learns only whether all of them pass.
+
+Write them like the course's own, in autograder/stages/ch{chapter}/. A check takes `{name}`,
+which is the student's answer, and any of `tools`, `trace` and `token`.
+"""
+
+from autograder.checking.expect import expect, expect_calls, expect_equal, stage
+from course import call, scripted
+
+
+@stage(1)
+def test_rename_me({name}, tools, trace, token):
+    """Say here what happens in this check."""
+    expect(False, "This check is not written yet.")
+'''
+
+
+def set_points(folder: ClassFolder, name: str, points: float) -> Exercise:
+    """Make an exercise's own checks worth so many points."""
+    exercise = _exercise(name)
+    _set_cell(folder, exercise, CheckCall("check", name, points))
+    return exercise
+
+
+def add_hidden(folder: ClassFolder, name: str, points: float) -> tuple[Exercise, Path, bool]:
+    """Begin a file of hidden checks, or, once that is written and sound, give it a cell.
+
+    Returns the exercise, the file, and whether the file is new.
+    """
+    exercise = _exercise(name)
+    file = hidden_file(folder.root / HIDDEN, name)
+    if not file.exists():
+        write_atomically(file, _TEMPLATE.format(name=name, chapter=exercise.chapter))
+        return exercise, file, True
+    verify_hidden(exercise, file)
+    _set_cell(folder, exercise, CheckCall("hidden", name, points))
+    return exercise, file, False
+
+
+def _exercise(name: str) -> Exercise:
+    try:
+        return find_exercise(name)
+    except ValueError as error:
+        raise UserError(str(error)) from None
+
+
+def _set_cell(folder: ClassFolder, exercise: Exercise, call: CheckCall) -> None:
+    if call.points is None or not 0 <= call.points < math.inf:
+        raise UserError(f"Points are a number, 0 or more, and not {call.points}.")
+    chapter = chapters()[exercise.chapter]
+    file = folder.source(chapter)
+    notebook = read_source(file)
+    calls = [check_call(cell) for cell in notebook.cells]
+    places = {one.kind: at for at, one in enumerate(calls) if one and one.exercise == exercise.name}
+    if "check" not in places:
+        raise UserError(f"{file} has no test cell that calls check({exercise.name!r}).")
+    if call.kind not in places:
+        places["hidden"] = places["check"] + 1
+        marks = {"grade_id": f"hidden_{exercise.name}", "grade": True, "locked": True}
+        new = new_cell("check", f"hidden-{exercise.name}", call.source, **marks)
+        notebook.cells.insert(places["hidden"], new)
+    cell = notebook.cells[places[call.kind]]
+    cell.source, cell.metadata.nbgrader.points = call.source, call.points
+    # By this, a later edit of one of the two shows which was meant.
+    cell.metadata.setdefault(KEY, {})["points"] = call.points
+    write_atomically(file, nbformat.writes(notebook) + "\n")
+    save_cells(folder.book, assignment_in(folder, chapter))

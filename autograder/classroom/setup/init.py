@@ -1,0 +1,90 @@
+"""`loopbook class init`: an ordinary nbgrader course, with one assignment for each chapter."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
+from pathlib import Path
+
+import nbformat
+
+from autograder.authoring.assemble import assemble
+from autograder.catalogue import chapters
+from autograder.classroom.store import version
+from autograder.classroom.store.folder import CONFIG, SEED, course_id, find_chapter, open_class
+from autograder.classroom.store.people import Person, enrol
+from autograder.errors import UserError
+from course.support.atomic import write_atomically
+
+_HOOK = """from pathlib import Path
+
+from autograder.classroom.stock import configure
+
+c = get_config()  # noqa: F821
+# The class's seed and hidden checks, and the repairs to damaged notebooks.
+configure(c, Path(__file__).resolve().parent)
+"""
+_CONFIG = '''"""nbgrader's settings for this class. Run nbgrader in this folder."""
+
+{hook}
+c.CourseDirectory.course_id = {course_id!r}
+
+# "zero" gives late work no points. For other policies, see nbgrader's late submission plugin.
+c.LateSubmissionPlugin.penalty_method = "none"
+'''
+
+
+def init_class(folder: Path, people: list[Person], due: dict[str, datetime]) -> Iterator[str]:
+    """Add whatever the course lacks, and these students and dates. Yields what to tell the user."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Give a folder for the class.")
+    # It refuses a class of a newer format.
+    version.version_notice(folder)
+    yield f"The class is in {folder} ({_add_files(folder)} files added)."
+    if b"autograder.classroom.stock" not in (folder / CONFIG).read_bytes():
+        yield (
+            f"Your own {CONFIG} is unchanged. For nbgrader to use the class's seed and hidden "
+            f"checks, begin it with:\n\n{_HOOK}"
+        )
+    if not people and not due:
+        return
+    with open_class(folder) as opened:
+        if people:
+            yield from enrol(opened, people)
+        for chapter, moment in due.items():
+            opened.book.update_or_create_assignment(chapter, duedate=moment)
+            yield f"{chapter} is due at {moment} UTC."
+
+
+def parse_due(text: str) -> tuple[str, datetime]:
+    """The chapter and the moment in `CHAPTER=WHEN`, in UTC without a zone, as nbgrader keeps it."""
+    name, _, when = (part.strip() for part in text.partition("="))
+    chapter = find_chapter(name)
+    try:
+        if len(when) <= len("2027-01-31"):
+            moment = datetime.combine(date.fromisoformat(when), time(23, 59, 59))
+        else:
+            moment = datetime.fromisoformat(when.replace(" UTC", "Z"))
+        return chapter.id, moment.astimezone(UTC).replace(tzinfo=None)
+    except (ValueError, OverflowError):
+        raise UserError(
+            f"{when!r} is not a date that has only one reading. Write {chapter.id}=2027-01-31, "
+            "with a time and a zone if you like: 2027-01-31T17:00+01:00."
+        ) from None
+
+
+def _add_files(folder: Path) -> int:
+    files = {
+        SEED: secrets.token_hex(16) + "\n",
+        version.RECORD: version.new_record(),
+        Path(CONFIG): _CONFIG.format(hook=_HOOK, course_id=course_id(folder.resolve())),
+    }
+    for chapter in chapters().values():
+        notebook = assemble(chapter, lambda source: source)
+        files[Path("source", chapter.id, f"{chapter.id}.ipynb")] = nbformat.writes(notebook) + "\n"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / SEED.parent).mkdir(mode=0o700, exist_ok=True)
+    new = [name for name in files if not os.path.lexists(folder / name)]
+    for name in new:
+        write_atomically(folder / name, files[name])
+    return len(new)

@@ -1,0 +1,1 @@
+"""What a class keeps, and how each file of it is read and written."""

@@ -1,0 +1,134 @@
+"""One chapter as this class sets it: the instructor's notebook, with its points and extra cells."""
+
+import ast
+from contextlib import chdir
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader import preprocessors, utils
+from nbgrader.converters import GenerateAssignment
+from traitlets.config import Config
+from traitlets.utils.importstring import import_item
+
+from autograder.catalogue import Chapter
+from autograder.classroom.store.folder import QUIET, ClassFolder
+from autograder.errors import UserError
+from autograder.notebooks.cells import Cell
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A cell that carries points. `exercise` is set for a `check` and a `hidden` one."""
+
+    name: str
+    kind: Literal["check", "hidden", "manual", "foreign"]
+    points: float
+    exercise: str = ""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """`notebook` is the instructor's own, with stubs and checksums as in a release."""
+
+    chapter: Chapter
+    notebook: NotebookNode
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        """The notebook's cells."""
+        return [Cell(number, cell) for number, cell in enumerate(self.notebook.cells, 1)]
+
+    @cached_property
+    def scored(self) -> list[Scored]:
+        """The cells that carry points, in order."""
+        names = {exercise.name for exercise in self.chapter.exercises}
+        found = []
+        for cell in self.notebook.cells:
+            if utils.is_grade(cell) or utils.is_task(cell):
+                marks, call = cell.metadata.nbgrader, check_call(cell)
+                points = float(marks.points)
+                if utils.is_solution(cell) or utils.is_task(cell) or cell.cell_type != "code":
+                    found.append(Scored(marks.grade_id, "manual", points))
+                elif call and call.exercise in names:
+                    found.append(Scored(marks.grade_id, call.kind, points, call.exercise))
+                else:
+                    found.append(Scored(marks.grade_id, "foreign", points))
+        return found
+
+    @property
+    def max_points(self) -> float:
+        """What all its cells are worth."""
+        return sum(scored.points for scored in self.scored)
+
+
+@dataclass(frozen=True)
+class CheckCall:
+    """What a test cell of the course's says."""
+
+    kind: Literal["check", "hidden"]
+    exercise: str
+    points: float | None
+
+    @property
+    def source(self) -> str:
+        """The cell's text."""
+        arguments = f'("{self.exercise}", points={self.points:.12g})'
+        if self.kind == "check":
+            return f"check{arguments}"
+        return f"from autograder import check_hidden\n\ncheck_hidden{arguments}"
+
+
+def check_call(cell: NotebookNode) -> CheckCall | None:
+    """The one call to `check` or `check_hidden` that a test cell consists of, if it does."""
+    if cell.cell_type != "code" or not utils.is_grade(cell) or utils.is_solution(cell):
+        return None
+    try:
+        body = [one for one in ast.parse(cell.source).body if not isinstance(one, ast.ImportFrom)]
+    except SyntaxError:
+        return None
+    match body:
+        case [ast.Expr(ast.Call(ast.Name(name), [ast.Constant(str(one)), *rest], keywords))]:
+            if name not in ("check", "check_hidden"):
+                return None
+            given = [*rest, *(keyword.value for keyword in keywords)]
+            value = given[0].value if given and isinstance(given[0], ast.Constant) else None
+            points = float(value) if isinstance(value, int | float) else None
+            return CheckCall("check" if name == "check" else "hidden", one, points)
+    return None
+
+
+def read_source(file: Path) -> NotebookNode:
+    """The instructor's notebook, as it is."""
+    try:
+        notebook: NotebookNode = nbformat.reads(file.read_text(encoding="utf-8-sig"), as_version=4)
+    except FileNotFoundError:
+        raise UserError(f"{file} is missing. `loopbook class init` puts it back.") from None
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise UserError(f"{file} is not a sound notebook: {str(error)[:200]}") from None
+    return notebook
+
+
+def assignment_in(folder: ClassFolder, chapter: Chapter) -> Assignment:
+    """A chapter as this class's source has it now."""
+    return load_assignment(chapter, folder.source(chapter), folder.root, folder.config)
+
+
+def load_assignment(chapter: Chapter, file: Path, root: Path, config: Config) -> Assignment:
+    """Take the source through `generate_assignment`'s steps, up to where it saves the cells."""
+    notebook = read_source(file)
+    steps: list[Any] = GenerateAssignment(config=config, log=QUIET).preprocessors
+    try:
+        with chdir(root):
+            for step in steps:
+                kind = import_item(step) if isinstance(step, str) else step
+                if kind is preprocessors.SaveCells:
+                    break
+                if kind is not preprocessors.InstantiateTests:
+                    notebook, _ = kind(config=config, log=QUIET).preprocess(notebook, {})
+    except (RuntimeError, ValueError, nbformat.ValidationError) as error:
+        raise UserError(f"nbgrader cannot make an assignment of {file}: {error}") from None
+    return Assignment(chapter, notebook)

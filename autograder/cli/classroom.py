@@ -1,0 +1,150 @@
+"""`loopbook class ...`. Each command imports its own part, since nbgrader takes a while to load."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograder.errors import plain_errors
+
+app = typer.Typer(no_args_is_help=True, help="Run a class with nbgrader.")
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The class's folder.")]
+Name = Annotated[str, typer.Argument(metavar="EXERCISE", help="Such as run_agent.")]
+Points = Annotated[float, typer.Argument(metavar="POINTS", min=0)]
+
+
+@app.command()
+def init(
+    folder: Folder,
+    roster: Annotated[
+        Path | None, typer.Option(help="A CSV file of students: your own, Canvas's or Moodle's.")
+    ] = None,
+    due: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CHAPTER=WHEN", help="Such as 01_loop=2027-01-31T17:00. Repeatable."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The roster's encoding, if it is not Unicode.")
+    ] = None,
+) -> None:
+    """Make an nbgrader course in DIR, or add to one. Files that are there stay as they are."""
+    from autograder.classroom.intake.roster import read_roster
+    from autograder.classroom.setup.init import init_class, parse_due
+
+    with plain_errors():
+        people = read_roster(roster, encoding, _warn) if roster else []
+        _say(init_class(folder, people, dict(map(parse_due, due or []))))
+
+
+@app.command()
+def points(folder: Folder, exercise: Name, points: Points) -> None:
+    """Change what an exercise is worth."""
+    from autograder.classroom.setup.edit import set_points
+    from autograder.classroom.store.folder import open_class
+
+    with plain_errors(), open_class(folder) as opened:
+        chapter = set_points(opened, exercise, points).chapter
+    _say([f"{exercise} is worth {points:g} points.", _after_edit(chapter)])
+
+
+@app.command()
+def hidden(folder: Folder, exercise: Name, points: Points) -> None:
+    """Add checks of your own. The first run begins a file for them, and the next puts it to use."""
+    from autograder.classroom.setup.edit import add_hidden
+    from autograder.classroom.store.folder import open_class
+
+    with plain_errors(), open_class(folder) as opened:
+        found, file, is_new = add_hidden(opened, exercise, points)
+    if is_new:
+        _say([f"Write your checks in {file}, and then run this command again."])
+    else:
+        worth = f"The reference passes {file.name}, which is worth {points:g} points."
+        _say([worth, _after_edit(found.chapter)])
+
+
+@app.command()
+def collect(
+    folder: Folder,
+    chapter: Annotated[str, typer.Argument(metavar="CHAPTER", help="Such as 01_loop.")],
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A zip, a folder or one file.")],
+    student: Annotated[
+        str | None, typer.Option(metavar="ID", help="All of PATH is this student's.")
+    ] = None,
+    late: Annotated[bool, typer.Option("--late", help="Mark new and changed work late.")] = False,
+) -> None:
+    """Take in submissions from Canvas, Moodle or a folder. Exits with 1 if some need your help."""
+    from autograder.classroom.intake.collect import collect
+    from autograder.classroom.store.folder import find_chapter, open_class, sole_writer
+
+    problems = False
+    with plain_errors(), open_class(folder) as opened, sole_writer(opened):
+        for notice in collect(opened, find_chapter(chapter), path, student, late):
+            _say([f"! {notice.text}" if notice.problem else notice.text])
+            problems |= notice.problem
+    raise typer.Exit(int(problems))
+
+
+@app.command()
+def grade(
+    folder: Folder,
+    chapter: Annotated[
+        str | None, typer.Argument(metavar="[CHAPTER]", help="Default: all that have submissions.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Default: one for each core.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Run unchanged work again.")] = False,
+) -> None:
+    """Grade submitted/ into the gradebook. Exits with 1 if some work could not be graded."""
+    from autograder.isolation.launcher import Launcher
+    from autograder.isolation.sandbox.scratch import Sandbox
+
+    # First, so that the grader loads on one core while nbgrader does on another.
+    with plain_errors(), Sandbox(_warn) as sandbox, Launcher(sandbox) as launcher:
+        from autograder.classroom.grading.batch import grade_class
+        from autograder.classroom.store.folder import find_chapter, open_class, sole_writer
+
+        with open_class(folder) as opened, sole_writer(opened):
+            sandbox.hide(opened.private_places)
+            wanted = find_chapter(chapter) if chapter else None
+            failed = grade_class(opened, wanted, launcher, jobs, force, _say)
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Write each student's feedback, and one page on the class."""
+    from autograder.classroom.results.pages import report
+    from autograder.classroom.store.folder import open_class
+
+    with plain_errors(), open_class(folder) as opened:
+        _say(report(opened))
+
+
+@app.command()
+def export(folder: Folder) -> None:
+    """Write the grades as plain CSV, and as Canvas and Moodle import them."""
+    from autograder.classroom.results.export import export
+    from autograder.classroom.store.folder import open_class
+
+    with plain_errors(), open_class(folder) as opened:
+        _say(export(opened))
+
+
+def _after_edit(chapter: str) -> str:
+    return (
+        f"`loopbook class grade` will apply this. For stock nbgrader and for students' own copies, "
+        f"run `nbgrader generate_assignment --force {chapter}`."
+    )
+
+
+def _say(lines: Iterable[str]) -> None:
+    """A line may quote a student's file, and a terminal must not obey that."""
+    for line in lines:
+        print("".join(c if c.isprintable() or c == "\n" else "?" for c in line), flush=True)
+
+
+def _warn(line: str) -> None:
+    _say([line])

@@ -1,0 +1,135 @@
+"""The `loopbook` command. Each command imports its own part, so that `--help` loads none."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograder.cli.classroom import app as class_app
+from autograder.errors import plain_errors
+
+WORK = Path("work")
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder with your notebooks.")]
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(class_app, name="class")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        typer.echo(f"loopbook {metadata.version('loopbook')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Build LLM agents by hand, checked at every step."""
+    # A report can quote any text, and a Windows pipe is not UTF-8.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+@app.command()
+def start(
+    folder: Folder = WORK,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Do not start JupyterLab.")] = False,
+) -> None:
+    """Put the starters in DIR, and open JupyterLab. Nothing is ever overwritten."""
+    from autograder.catalogue import chapters
+    from autograder.learner.start import open_lab, place_starters
+
+    with plain_errors():
+        placed = place_starters(folder, chapters().values())
+    typer.echo(f"Your notebooks are in {folder} ({len(placed)} added).")
+    if not no_open:
+        raise typer.Exit(open_lab(folder))
+
+
+@app.command()
+def check(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH]...", help="Notebooks or folders. Default: work, or else here."
+        ),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print only the points, as JSON.")
+    ] = False,
+) -> None:
+    """Grade saved notebooks. Exits with 0 if all pass, 1 if not, and 2 if one is unreadable."""
+    from autograder.isolation.launcher import Launcher
+
+    with plain_errors(), Launcher() as launcher:
+        from autograder.cli.points import print_points
+        from autograder.learner.folders import mark_paths
+
+        marked = mark_paths(paths or [_default_folder()], launcher)
+    raise typer.Exit(print_points(marked, as_json))
+
+
+@app.command()
+def update(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="Default: work, or else here.")
+    ] = None,
+) -> None:
+    """Bring new course text into DIR, and keep your answers and your own cells.
+
+    Close the notebooks in JupyterLab first. Each file is backed up before it changes.
+    """
+    from autograder.learner.update import update as update_folder
+
+    failed = False
+    with plain_errors():
+        for change in update_folder(folder or _default_folder()):
+            typer.echo(f"{change.path}: {change.message}.", err=change.failed)
+            failed |= change.failed
+    raise typer.Exit(2 if failed else 0)
+
+
+@app.command()
+def doctor() -> None:
+    """Check the install, and try the live model if one is set. Exits with 1 if there is a fault."""
+    from autograder.learner.doctor import examine
+
+    faulty = False
+    with plain_errors():
+        for finding in examine():
+            typer.echo(finding)
+            faulty |= finding.is_fault
+    raise typer.Exit(int(faulty))
+
+
+@app.command()
+def build(
+    check: Annotated[bool, typer.Option("--check", help="Only say what is stale.")] = False,
+) -> None:
+    """Rebuild starter/ and solutions/worked/ from the chapters and the solutions."""
+    from autograder.authoring import build as builder
+
+    with plain_errors():
+        if not check:
+            for path in builder.build():
+                typer.echo(f"built {path.parent.name}/{path.name}")
+        elif stale := builder.stale():
+            names = ", ".join(f"{path.parent.name}/{path.name}" for path in stale)
+            typer.echo(f"Stale: {names}. Run `loopbook build`.", err=True)
+            raise typer.Exit(1)
+        else:
+            typer.echo("The built notebooks match their sources.")
+
+
+def _default_folder() -> Path:
+    """`work` from the checkout, and the current folder from JupyterLab's own terminal."""
+    return Path() if not WORK.is_dir() and any(Path().glob("*.ipynb")) else WORK

@@ -1,0 +1,1 @@
+"""Turns what happened in the checks into points, and the report that a learner reads."""

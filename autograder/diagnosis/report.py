@@ -1,0 +1,173 @@
+"""The result of grading one exercise, and the text and HTML that a learner reads."""
+
+import textwrap
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from autograder.catalogue import STAGE_NAMES
+from course.support.front_end import Display
+from course.support.text import count
+from course.viewer.html.render import render
+from course.viewer.narration.row import Row
+
+WRAP = 100
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why one check failed, in the order in which a report tells it."""
+
+    kind: Literal["mismatch", "crash", "runaway", "unwritten", "reference"]
+    happened: str
+    cause: str = ""
+    scenario: str = ""
+    # What a function that meets no model was called with.
+    given: str = ""
+    rows: list[Row] = field(default_factory=list)
+    # The learner's own lines in a traceback, and the functions that they are in.
+    lines: list[str] = field(default_factory=list)
+    functions: list[str] = field(default_factory=list)
+    printed: str = ""
+
+    def __str__(self) -> str:
+        parts = [
+            _wrap(self.scenario),
+            textwrap.indent(self.given, "    "),
+            "\n".join(map(str, self.rows)),
+            textwrap.indent("\n".join(self.lines), "  "),
+            _wrap(f"{self.happened}\n{self.cause}"),
+            self.printed and "Your code printed:\n" + textwrap.indent(self.printed, "    "),
+        ]
+        return "\n\n".join(part for part in parts if part)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One check's result. It is skipped when an earlier failure already decides its stage."""
+
+    check: str
+    stage: int
+    status: Literal["passed", "failed", "skipped"]
+    failure: Failure | None = None
+    # Why this computer cannot run the check. It is then skipped, and costs nothing.
+    excuse: str = ""
+
+    @property
+    def holds(self) -> bool:
+        """Whether it lets its stage pass."""
+        return self.status == "passed" or bool(self.excuse)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What an answer earned, and why. `str(report)` is the learner's text."""
+
+    name: str
+    max_points: float
+    outcomes: list[Outcome] = field(default_factory=list)
+    # A reason for which the answer earns nothing, whatever its checks did.
+    problem: Failure | None = None
+    # The other exercises whose references stood in for the learner's.
+    borrowed: list[str] = field(default_factory=list)
+
+    @property
+    def stages(self) -> dict[int, list[Outcome]]:
+        """The outcomes of each stage."""
+        numbers = [] if self.problem else sorted({outcome.stage for outcome in self.outcomes})
+        return {n: [outcome for outcome in self.outcomes if outcome.stage == n] for n in numbers}
+
+    @property
+    def passed_stages(self) -> list[int]:
+        """The stages in which every check that can run here passed."""
+        return [n for n, outcomes in self.stages.items() if all(one.holds for one in outcomes)]
+
+    @property
+    def points(self) -> float:
+        """Each stage is worth an equal share. Never above `max_points`, which nbgrader refuses."""
+        if self.status == "passed":
+            return float(self.max_points)
+        share = len(self.passed_stages) / max(len(self.stages), 1)
+        return float(min(round(self.max_points * share, 2), self.max_points))
+
+    @property
+    def status(self) -> Literal["passed", "partial", "failed", "unwritten"]:
+        """`partial` means that some stages passed, and `failed` that none did."""
+        if self.problem and self.problem.kind == "unwritten":
+            return "unwritten"
+        if not self.passed_stages:
+            return "failed"
+        return "passed" if len(self.passed_stages) == len(self.stages) else "partial"
+
+    @property
+    def failure(self) -> Failure | None:
+        """The one failure that the learner is shown: the first."""
+        return self.problem or next((o.failure for o in self.outcomes if o.failure), None)
+
+    @property
+    def ran_away(self) -> bool:
+        """Whether the answer had to be stopped in any check."""
+        return any(one.failure and one.failure.kind == "runaway" for one in self.outcomes)
+
+    @property
+    def headline(self) -> str:
+        """The exercise and its points."""
+        return f"{self.name}: {self.points:g} of {self.max_points:g} points"
+
+    @property
+    def progress(self) -> list[tuple[str, str]]:
+        """For each stage, its state (`passed`, `failed` or `waiting`) and a phrase."""
+        phrases, waiting = [], []
+        for number, outcomes in self.stages.items():
+            title = f"stage {number} {STAGE_NAMES[number]}"
+            passed = sum(outcome.status == "passed" for outcome in outcomes)
+            excused = sum(bool(outcome.excuse) for outcome in outcomes)
+            skipped = f", {excused} skipped" if excused else ""
+            if number in self.passed_stages:
+                phrases.append(("passed", f"{title}: passed{skipped}"))
+            elif number == 1 or 1 in self.passed_stages:
+                phrases.append(
+                    ("failed", f"{title}: {passed} of {len(outcomes) - excused} checks{skipped}")
+                )
+            else:
+                waiting.append(str(number))
+        if waiting:
+            stages = "stages" if len(waiting) > 1 else "stage"
+            phrases.append(("waiting", f"{stages} {', '.join(waiting)}: after stage 1"))
+        return phrases
+
+    @property
+    def note(self) -> str:
+        """Says so when checks could not run here, or references stood in for other exercises."""
+        excuses = Counter(one.excuse for held in self.stages.values() for one in held if one.excuse)
+        notes = [
+            f"Skipped {count(number, 'check')}, at no cost to you: {excuse}."
+            for excuse, number in excuses.items()
+        ]
+        if self.borrowed:
+            names = " and ".join(self.borrowed)
+            which = "its own check" if len(self.borrowed) == 1 else "their own checks"
+            notes.append(
+                f"One bug costs once: your {self.name} did better with the reference {names} in "
+                f"place of yours, so that result counts. To find that bug, run {which}."
+            )
+        return " ".join(notes)
+
+    def __str__(self) -> str:
+        header = "     ".join([self.headline, *(phrase for _, phrase in self.progress)])
+        return "\n\n".join(filter(None, [header, str(self.failure or ""), _wrap(self.note)]))
+
+    def page(self) -> Display:
+        """The report for a notebook."""
+        return Display(str(self), render("report", package="autograder.diagnosis", report=self))
+
+
+def _wrap(text: str) -> str:
+    lines = [textwrap.fill(line, WRAP, break_on_hyphens=False) for line in text.splitlines()]
+    return "\n".join(lines).strip()
+
+
+def unwritten(name: str) -> Failure:
+    """What to tell a learner who has not started an exercise."""
+    advice = "Replace `raise NotImplementedError()` with your code, run that cell, then this one."
+    return Failure("unwritten", f"{name} is not written yet.", advice)

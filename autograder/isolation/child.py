@@ -1,0 +1,114 @@
+"""The process in which a saved notebook is graded. `supervisor` tells it what to do.
+
+It reads an `Order` as one line of JSON, and answers with a line for each of these:
+`{"begin": what}` before a statement or a check, `{"report": ...}` after an exercise,
+`{"flag": text}`, and last `{"end": why}` or `{"error": text}`.
+"""
+
+import gc
+import json
+import mmap
+import os
+import sys
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import IO, NoReturn
+
+from autograder.catalogue import Exercise, chapters
+from autograder.checking.fixtures import Tokens
+from autograder.checking.watchdog import TIME_LIMIT, Stopped
+from autograder.diagnosis.causes import FATAL
+from autograder.isolation.interpreter import Interpreter
+from autograder.isolation.order import Order
+from autograder.isolation.tampering import TamperCheck
+from autograder.notebooks.cells import Cell
+from autograder.notebooks.flags import flags_in
+from autograder.notebooks.program import learners_code
+from autograder.notebooks.reader import SavedNotebook
+
+# With less memory than this left to take, the next answer could fail for no fault of its own.
+HEADROOM = 128 * 1024 * 1024
+
+# Taken now, because the guard swaps it while the learner's code runs.
+_exit = os._exit
+
+
+def serve(order: Order, channel: IO[bytes], tampering: TamperCheck) -> NoReturn:
+    """Carry out the order, and end this process without waiting for the learner's threads."""
+
+    def send(**message: object) -> None:
+        channel.write(json.dumps(message).encode() + b"\n")
+        channel.flush()
+
+    def leave(**message: object) -> NoReturn:
+        send(**message)
+        _exit(0)
+
+    def check_memory() -> None:
+        try:
+            mmap.mmap(-1, HEADROOM).close()
+        except (OSError, MemoryError):
+            leave(end="memory")
+
+    def announce(what: str) -> None:
+        check_memory()
+        send(begin=what)
+        if what in order.fatal:
+            raise Stopped(*FATAL[order.fatal[what]])
+
+    def check_tampering() -> None:
+        check_memory()
+        if changed := tampering.undo():
+            send(flag=f"Its code changed the grader as it ran: {', '.join(changed[:3])}.")
+
+    try:
+        # Collections then leave the grader's objects alone, and so copy none of a parent's pages.
+        gc.freeze()
+        gc.enable()
+        _silence()
+        notebook = _unpack(order)
+        pieces = learners_code(notebook)
+        for flag in flags_in(notebook.chapter, pieces):
+            send(flag=flag)
+        interpreter = Interpreter(notebook.chapter, pieces, announce)
+        check_tampering()
+        for exercise in _exercises(order):
+            report = interpreter.grade(exercise)
+            check_tampering()
+            send(report=asdict(report))
+            if report.ran_away:
+                # It may have left threads spinning, so the other exercises get a fresh process.
+                leave(end="spent")
+        leave(end="done")
+    except BaseException as error:
+        with suppress(BaseException):
+            if isinstance(error, MemoryError):
+                leave(end="memory")
+            check_tampering()
+            send(error=f"{type(error).__name__}: {error}"[:500])
+    _exit(1)
+
+
+def _silence() -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
+
+
+def _unpack(order: Order) -> SavedNotebook:
+    # As in a kernel, except that a learner's file cannot hide a module that grading needs.
+    os.chdir(order.folder)
+    sys.path.append(order.folder)
+    Tokens.class_seed = order.seed
+    os.environ[TIME_LIMIT] = str(order.seconds)
+    cells = [Cell(number, raw) for number, raw in order.cells]
+    return SavedNotebook(Path(order.folder), chapters()[order.chapter], cells, {})
+
+
+def _exercises(order: Order) -> list[Exercise]:
+    return [
+        replace(one, checks=Path(file)) if (file := order.exercises[one.name]) else one
+        for one in chapters()[order.chapter].exercises
+        if one.name in order.exercises
+    ]

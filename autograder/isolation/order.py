@@ -1,0 +1,27 @@
+"""What the supervisor tells a child to do."""
+
+import json
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+
+@dataclass
+class Order:
+    """What one child is to do."""
+
+    chapter: str
+    cells: list[tuple[int, dict[str, Any]]]
+    # Where the learner's code runs, and finds its own files.
+    folder: str
+    # The exercises that still need a report, each with a file to use in place of its own checks.
+    exercises: dict[str, str | None]
+    seed: str
+    # The time limit of one check.
+    seconds: float
+    # The statements and checks that ended an earlier child, each with a key of `causes.FATAL`.
+    fatal: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, stream: IO[bytes]) -> "Order":
+        """The order that the supervisor sent."""
+        return cls(**json.loads(stream.readline()))

@@ -1,0 +1,150 @@
+"""Grades a saved notebook in a child process, so that no answer can hang or end the caller."""
+
+import json
+import queue
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from pydantic import TypeAdapter
+
+from autograder.catalogue import STAGE_NAMES, exercises
+from autograder.checking.watchdog import WALL_FACTOR, time_limit
+from autograder.diagnosis.report import Report
+from autograder.errors import UserError
+from autograder.isolation.launcher import Launcher
+from autograder.isolation.order import Order
+from autograder.notebooks.program import CELL_PATIENCE
+from autograder.notebooks.reader import SavedNotebook
+
+START_SECONDS = 120
+GRACE_SECONDS = 3
+# A whole notebook gets this many times a check's time, however many of its cells hang.
+NOTEBOOK_PATIENCE = 300
+MAX_BYTES = 20 * 1024 * 1024
+MAX_FLAGS = 10
+
+_REPORT = TypeAdapter(Report)
+
+
+@dataclass(frozen=True)
+class Marked:
+    """One notebook's reports, or the reason why it has none."""
+
+    path: Path
+    chapter: str | None = None
+    reports: list[Report] = field(default_factory=list)
+    error: str | None = None
+    # What an instructor may want to look at. A flag changes no points.
+    flags: list[str] = field(default_factory=list)
+
+    @property
+    def points(self) -> float:
+        """The points earned."""
+        return float(sum(report.points for report in self.reports))
+
+    @property
+    def max_points(self) -> float:
+        """The points on offer."""
+        return float(sum(report.max_points for report in self.reports))
+
+
+def supervise(
+    notebook: SavedNotebook,
+    launcher: Launcher,
+    folder: Path,
+    seed: str = "",
+    checks: Mapping[str, Path | None] | None = None,
+) -> Marked:
+    """Grade a notebook whose code runs in `folder`.
+
+    `checks` names the only exercises to grade, each with a file to run in place of its own checks.
+    When a child hangs or dies, the next one fails that statement or check at once, and goes on.
+    """
+    chapter = notebook.chapter
+    wanted = {name: str(file) if file else None for name, file in (checks or {}).items()}
+    wanted = wanted or dict.fromkeys(exercise.name for exercise in chapter.exercises)
+    cells = [(cell.number, cell.bare) for cell in notebook.cells if cell.is_code]
+    job = _Job(Order(chapter.id, cells, str(folder.resolve()), wanted, seed, time_limit()))
+    try:
+        while job.order.exercises:
+            job.run(launcher)
+    except UserError as error:
+        return Marked(notebook.path, chapter.id, error=str(error), flags=job.flags)
+    return Marked(notebook.path, chapter.id, job.reports, flags=job.flags)
+
+
+class _Job:
+    """One notebook's way through as many children as it takes."""
+
+    def __init__(self, order: Order) -> None:
+        self.order = order
+        self.reports: list[Report] = []
+        self.flags: list[str] = []
+        self._allowed = START_SECONDS + NOTEBOOK_PATIENCE * time_limit()
+        self._deadline = time.monotonic() + self._allowed
+        self._doing: str | None = None
+
+    def run(self, launcher: Launcher) -> None:
+        """Run one child. It brings a report or finds something fatal, or else this raises."""
+        self._doing, reason, said = None, "died", ""
+        before = len(self.reports)
+        with launcher.child(self.order.chapter) as (orders, channel):
+            lines: queue.Queue[bytes] = queue.Queue()
+            threading.Thread(target=_forward, args=(channel, lines), daemon=True).start()
+            try:
+                orders.write(json.dumps(vars(self.order)).encode() + b"\n")
+                orders.flush()
+                for message in self._messages(lines):
+                    self._take(message)
+                    if message.get("end") in ("done", "spent") and len(self.reports) > before:
+                        return
+                    reason = "memory" if message.get("end") == "memory" else reason
+                    said = str(message.get("error", said))
+            except queue.Empty:
+                reason = "hung"
+            except (OSError, ValueError, TypeError, KeyError, RecursionError):
+                # The learner's code shares the child, and can garble what it says.
+                pass
+        if self._doing is None or self._doing in self.order.fatal:
+            raise UserError(f"the checks could not be run on it. {said[:500]}".strip(". "))
+        self.order.fatal[self._doing] = reason
+
+    def _messages(self, lines: "queue.Queue[bytes]") -> Iterator[dict[str, Any]]:
+        while line := lines.get(timeout=_patience(self._doing)):
+            if time.monotonic() > self._deadline:
+                raise UserError(f"it was still running after {self._allowed:.0f} seconds")
+            yield dict(json.loads(line))
+
+    def _take(self, message: dict[str, Any]) -> None:
+        if "begin" in message:
+            self._doing = str(message["begin"])
+        if "flag" in message:
+            self.flags = list(dict.fromkeys([*self.flags, str(message["flag"])[:300]]))[:MAX_FLAGS]
+        if "report" in message:
+            report = _REPORT.validate_python(message["report"])
+            if not {outcome.stage for outcome in report.outcomes} <= STAGE_NAMES.keys():
+                raise ValueError("no such stage")
+            del self.order.exercises[report.name]
+            self.reports.append(report)
+
+
+def _patience(doing: str | None) -> float:
+    """Seconds of silence after which a child is killed: a little more than its own limit."""
+    if doing is None:
+        return START_SECONDS
+    patience = 1 if doing.partition(":")[0] in exercises() else CELL_PATIENCE
+    return patience * time_limit() * WALL_FACTOR + GRACE_SECONDS
+
+
+def _forward(stream: IO[bytes], lines: "queue.Queue[bytes]") -> None:
+    left = MAX_BYTES
+    with suppress(OSError), stream:
+        while line := stream.readline(left):
+            left -= len(line)
+            lines.put(line)
+    lines.put(b"")

@@ -1,0 +1,1 @@
+"""What a learner calls: in a cell, and on their folder of notebooks."""

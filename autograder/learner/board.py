@@ -1,0 +1,60 @@
+"""The progress board: the points for each chapter, and what to do next."""
+
+from dataclasses import dataclass
+
+from autograder.catalogue import chapters
+from autograder.isolation.supervisor import Marked
+
+BAR = 12
+
+
+@dataclass(frozen=True)
+class Board:
+    """Graded notebooks in the course's order, and the files that could not be graded."""
+
+    graded: list[Marked]
+    unreadable: list[Marked]
+
+    @classmethod
+    def of(cls, marked: list[Marked]) -> "Board":
+        """Sort out what grading found."""
+        graded = sorted((one for one in marked if not one.error), key=lambda one: str(one.chapter))
+        return cls(graded, [one for one in marked if one.error])
+
+    @property
+    def best(self) -> list[Marked]:
+        """One notebook for each chapter: of several copies, the one with the most points."""
+        ranked = sorted(self.graded, key=lambda one: (str(one.chapter), one.points))
+        return list({one.chapter: one for one in ranked}.values())
+
+    @property
+    def total(self) -> str:
+        """The points over all chapters."""
+        earned, offered = sum(m.points for m in self.best), sum(m.max_points for m in self.best)
+        return f"{earned:g} of {offered:g} points"
+
+    @property
+    def next_step(self) -> str:
+        """The first thing that is left to do."""
+        for notebook in self.best:
+            for report in notebook.reports:
+                if report.status == "unwritten":
+                    return f"Next: write {report.name} in {notebook.path.name}."
+                if report.status != "passed":
+                    stage = next((n for n in report.stages if n not in report.passed_stages), 1)
+                    return (
+                        f"Next: get {report.name} through stage {stage}, in {notebook.path.name}."
+                    )
+        last = max((str(notebook.chapter) for notebook in self.best), default="")
+        if following := next((chapter for chapter in chapters() if chapter > last), None):
+            return f"Next: chapter {following}."
+        return "Every check passes."
+
+    def __str__(self) -> str:
+        width = max((len(notebook.path.name) for notebook in self.graded), default=0)
+        lines = []
+        for notebook in self.graded:
+            filled = int(BAR * notebook.points / notebook.max_points)
+            points = f"{notebook.points:>3g} of {notebook.max_points:g}"
+            lines.append(f"{notebook.path.name:<{width}}  [{'#' * filled:.<{BAR}}] {points}")
+        return "\n".join([*lines, f"Total: {self.total}. {self.next_step}"] if lines else [])

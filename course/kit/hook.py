@@ -1,0 +1,25 @@
+"""The kit's one tie to the outside: whoever listens here hears of each use of a tool."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    """One use of a tool. `ran` is false when its arguments were refused."""
+
+    name: str
+    arguments: dict[str, Any]
+    result: str = ""
+    error: str | None = None
+    ran: bool = True
+
+
+listeners: list[Callable[[ToolRun], None]] = []
+
+
+def announce(run: ToolRun) -> None:
+    """Tell every listener, on the thread that used the tool."""
+    for listener in listeners:
+        listener(run)

@@ -1,0 +1,76 @@
+"""A typed function's parameters, as a JSON Schema and as a validator."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+from pydantic import ConfigDict, Field, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+
+class _NoTitles(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def signature_of(function: Callable[..., Any]) -> "Signature":
+    """What a function accepts. Text in `Annotated[...]` describes a parameter to the model."""
+    hints = get_type_hints(function, include_extras=True)
+    parameters: list[Any] = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(
+                f"{function.__name__} cannot be a tool: a model passes arguments by name, "
+                f"and cannot fill the parameter {parameter}."
+            )
+        default = ... if parameter.default is parameter.empty else parameter.default
+        parameters.append((name, hints.get(name, Any), default, type(default)))
+    try:
+        hash(key := tuple(parameters))
+    except TypeError:
+        return Signature(key)
+    return _remembered(key)
+
+
+class Signature:
+    """Parameters, each a name, a type hint, a default and the default's type."""
+
+    def __init__(self, parameters: tuple[tuple[str, Any, Any, type], ...]) -> None:
+        fields: dict[str, Any] = {}
+        for number, (name, hint, default, _) in enumerate(parameters):
+            notes = get_args(hint)[1:] if get_origin(hint) is Annotated else ()
+            text = next((note for note in notes if isinstance(note, str)), None)
+            described: dict[str, Any] = {"description": text} if text else {}
+            # An alias, because pydantic keeps names such as `schema` and `json` for itself.
+            fields[f"field{number}"] = (hint, Field(default, alias=name, **described))
+        self._model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+        self._schema: dict[str, Any] = self._model.model_json_schema(schema_generator=_NoTitles)
+        del self._schema["title"]
+
+    def schema(self) -> dict[str, Any]:
+        """The JSON Schema of the parameters."""
+        return copy.deepcopy(self._schema)
+
+    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments as the function's own types, or `TypeError` with every problem."""
+        try:
+            values = self._model.model_validate(arguments)
+        except ValidationError as error:
+            problems = [f"{'.'.join(map(str, e['loc']))}: {_plain(e)}" for e in error.errors()]
+            raise TypeError("; ".join(problems)) from None
+        fields = self._model.model_fields
+        given = [name for name in fields if name in values.model_fields_set]
+        return {str(fields[name].alias): getattr(values, name) for name in given}
+
+
+# Building one takes milliseconds, and every check makes its toolbox anew.
+_remembered = lru_cache(maxsize=256)(Signature)
+
+
+def _plain(error: Any) -> str:
+    known = {"missing": "missing", "extra_forbidden": "no such parameter"}
+    return known.get(
+        error["type"], str(error["msg"]).replace("Input should be a valid", "must be a")
+    )

@@ -1,0 +1,131 @@
+"""Tools that a model can be offered, and that report each use."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from .hook import ToolRun, announce
+from .replies import as_text
+from .signatures import Signature, signature_of
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function with the name, description and JSON Schema that a model is shown."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    function: Callable[..., Any]
+    _signature: Signature | None = field(default=None, kw_only=True, repr=False, compare=False)
+
+    def __call__(self, /, *positional: Any, **arguments: Any) -> Any:
+        """Validate the arguments, run the function, record the run, and return or raise."""
+        try:
+            arguments = self._by_name(positional, arguments)
+            converted = self._validate(arguments)
+        except TypeError as problem:
+            message = f"wrong arguments for {self.heading}: {problem}"
+            announce(ToolRun(self.name, arguments, error=message, ran=False))
+            raise TypeError(message) from None
+        try:
+            result = self.function(**converted)
+        except Exception as error:
+            announce(ToolRun(self.name, arguments, error=f"{type(error).__name__}: {error}"))
+            raise
+        announce(ToolRun(self.name, arguments, as_text(result)))
+        return result
+
+    @property
+    def heading(self) -> str:
+        """The tool with its parameters' names: `get_weather(city)`."""
+        return f"{self.name}({', '.join(self.parameters.get('properties', {}))})"
+
+    def _by_name(self, positional: tuple[Any, ...], arguments: dict[str, Any]) -> dict[str, Any]:
+        properties = self.parameters.get("properties", {})
+        # The text protocol writes a call without arguments as `tool[]`.
+        if not positional or (positional == ("",) and not properties):
+            return arguments
+        name = next(iter(self.parameters.get("required") or properties), None)
+        if len(positional) > 1 or name is None or name in arguments:
+            raise TypeError("only the first argument can be passed without its name")
+        [value] = positional
+        if isinstance(value, str) and properties.get(name, {}).get("type", "string") != "string":
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+        return {name: value, **arguments}
+
+    def _validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if self._signature:
+            return self._signature.convert(arguments)
+        # Only a `Tool` that was given its schema by hand needs this package.
+        from jsonschema.validators import validator_for
+
+        errors = validator_for(self.parameters)(self.parameters).iter_errors(arguments)
+        if problems := [": ".join([*map(str, error.path), error.message]) for error in errors]:
+            raise TypeError("; ".join(problems))
+        return arguments
+
+
+Tools: TypeAlias = "Iterable[Tool | Callable[..., Any]] | Mapping[str, Tool]"
+
+
+class Toolbox(Mapping[str, Tool]):
+    """An immutable mapping of name to `Tool`, made from typed functions or tools.
+
+    `a | b` is a new toolbox with the tools of both; where a name is in both, `b` wins.
+    """
+
+    def __init__(self, tools: Tools) -> None:
+        if callable(tools):
+            raise TypeError("A Toolbox takes a list of tools: Toolbox([function]).")
+        self._tools: dict[str, Tool] = {}
+        for item in tools.values() if isinstance(tools, Mapping) else tools:
+            tool = item if isinstance(item, Tool) else _from_function(item)
+            if tool.name in self._tools:
+                raise ValueError(f"Two tools are called {tool.name}.")
+            self._tools[tool.name] = tool
+        if not self._tools:
+            raise ValueError("A Toolbox holds at least one tool: hosted APIs refuse `tools=[]`.")
+
+    def __getitem__(self, name: str) -> Tool:
+        return self._tools[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tools)
+
+    def __len__(self) -> int:
+        return len(self._tools)
+
+    def __or__(self, other: Tools) -> "Toolbox":
+        return Toolbox({**self, **Toolbox(other)})
+
+    def __repr__(self) -> str:
+        return f"Toolbox([{', '.join(self)}])"
+
+    @property
+    def schemas(self) -> list[dict[str, Any]]:
+        """What goes to `tools=`. Each use gives a fresh copy."""
+        functions = [
+            {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+            for tool in self.values()
+        ]
+        schemas = json.dumps([{"type": "function", "function": one} for one in functions])
+        return list(json.loads(schemas))
+
+
+def describe_tools(tools: Toolbox) -> str:
+    """One line for each tool, to put in a prompt: its name, parameters and description."""
+    lines = [f"- {tool.heading}: {' '.join(tool.description.split())}" for tool in tools.values()]
+    return "\n".join(lines)
+
+
+def _from_function(function: Callable[..., Any]) -> Tool:
+    if not inspect.isroutine(function) or not function.__name__.isidentifier():
+        raise TypeError(f"{function!r} cannot be a tool: give a function made by def, or a Tool.")
+    signature = signature_of(function)
+    description = inspect.getdoc(function) or ""
+    return Tool(function.__name__, description, signature.schema(), function, _signature=signature)

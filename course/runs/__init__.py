@@ -1,0 +1,1 @@
+"""What happened in a run: its trace, its file, and the trials of an evaluation."""

@@ -1,0 +1,161 @@
+"""A trace as a file that a learner can hand to a teacher."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from course.kit.hook import ToolRun
+from course.runs.trace import (
+    Checklist,
+    Event,
+    Judged,
+    ModelCall,
+    StepChange,
+    Trace,
+    expect_trace,
+    shared_length,
+)
+from course.support.atomic import write_atomically
+from course.support.json_data import Json
+
+FORMAT = "loopbook-run"
+VERSION = 2
+MAX_BYTES = 100 * 1024 * 1024
+MAX_MESSAGES = 20_000_000
+
+
+class _Call(BaseModel):
+    kind: Literal["model"] = "model"
+    # How many messages the request shares with the one before. Only the rest are stored.
+    shared: int = Field(ge=0)
+    event: ModelCall
+
+
+class _Run(BaseModel):
+    kind: Literal["tool"] = "tool"
+    event: ToolRun
+
+
+class _Verdict(BaseModel):
+    kind: Literal["verdict"] = "verdict"
+    event: Judged
+
+
+class _Items(BaseModel):
+    kind: Literal["checklist"] = "checklist"
+    event: Checklist
+
+
+class _Step(BaseModel):
+    kind: Literal["step"] = "step"
+    event: StepChange
+
+
+class _File(BaseModel):
+    version: int = Field(ge=1, le=VERSION)
+    title: str
+    error: str | None
+    events: list[Annotated[_Call | _Run | _Verdict | _Items | _Step, Field(discriminator="kind")]]
+
+
+_KINDS = {
+    ModelCall: "model",
+    ToolRun: "tool",
+    Judged: "verdict",
+    Checklist: "checklist",
+    StepChange: "step",
+}
+
+
+def save_run(trace: Trace, path: str | Path) -> Path:
+    """Write a run to a file. It replaces an earlier saved run, but never any other file."""
+    expect_trace(trace)
+    path = Path(path)
+    if path.exists():
+        try:
+            _load(path)
+        except ValueError:
+            raise FileExistsError(
+                f"{path} exists and is not a saved run. Choose another name."
+            ) from None
+    entries: list[Json] = []
+    previous: list[Json] = []
+    for event in trace.events:
+        entry: Json = {"kind": _KINDS[type(event)], "event": dict(vars(event))}
+        if isinstance(event, ModelCall):
+            entry["shared"] = shared = shared_length(previous, event.messages) if event.reply else 0
+            if event.reply:
+                entry["event"]["request"] = {**event.request, "messages": event.messages[shared:]}
+                previous = event.messages
+        elif isinstance(event, Judged):
+            entry["event"]["verdict"] = vars(event.verdict)
+        entries.append(entry)
+    # Version 2 only adds steps. A run without them stays readable for older installations.
+    version = 2 if any(isinstance(event, StepChange) for event in trace.events) else 1
+    content = {"format": FORMAT, "version": version, "title": trace.title, "error": trace.error}
+    text = json.dumps(content | {"events": entries}, default=str, indent=1) + "\n"
+    if len(text) > MAX_BYTES:
+        raise ValueError(f"This run needs more than the {MAX_BYTES >> 20} MB that a file may have.")
+    write_atomically(path, text)
+    return path
+
+
+def load_run(path: Path) -> Trace:
+    """The trace in a file, or `ValueError` with what is wrong."""
+    content = _load(path)
+    version = content.get("version")
+    if isinstance(version, int | float) and version > VERSION:
+        raise ValueError(f"{path} has format version {version!r}. Upgrade Loopbook to open it.")
+    with naming_damage(path):
+        saved = _File.model_validate(content)
+        return Trace(saved.title, _events(saved), saved.error)
+
+
+@contextmanager
+def naming_damage(path: Path) -> Iterator[None]:
+    """Turns what a file's odd content makes the block raise into a `ValueError` that says so."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(
+            f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}."
+        ) from None
+    except (AttributeError, TypeError, KeyError, ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {error}.") from None
+
+
+def _events(saved: _File) -> list[Event]:
+    events: list[Event] = []
+    previous: list[Json] = []
+    total = 0
+    for entry in saved.events:
+        event = entry.event
+        if isinstance(entry, _Call) and entry.event.reply:
+            if entry.shared > len(previous):
+                raise ValueError("a request builds on messages that are missing")
+            previous = previous[: entry.shared] + entry.event.request["messages"]
+            if (total := total + len(previous)) > MAX_MESSAGES:
+                raise ValueError(f"its requests hold more than {MAX_MESSAGES:,} messages")
+            event = replace(entry.event, request={**entry.event.request, "messages": previous})
+        events.append(event)
+    return events
+
+
+def _load(path: Path) -> Json:
+    if not path.is_file():
+        raise ValueError(f"There is no file {path}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than {MAX_BYTES >> 20} MB.")
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is cut off, or is not a saved run: {error}.") from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise ValueError(f"{path} is not a run that save_run wrote.")
+    return content

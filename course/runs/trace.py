@@ -1,0 +1,169 @@
+"""What happened in a run. Chats and tools report here, from any thread."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, Self, TypeAlias
+
+from pydantic import FiniteFloat
+
+from course.kit import hook
+from course.kit.hook import ToolRun
+from course.kit.types import StepState, Verdict
+from course.runs.keys import without_keys
+from course.support.json_data import Json
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    """One request as it crossed the wire, and the reply or the error that it got."""
+
+    request: Json
+    reply: Json | None = None
+    error: str | None = None
+    # What kind of error: the name of a broken rule, "http", "script_ended" or "cap".
+    code: str | None = None
+    finish_reason: str | None = None
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    scripted: bool = True
+
+    @property
+    def messages(self) -> list[Json]:
+        """The request's messages, less any that are not even objects."""
+        sent = self.request.get("messages")
+        if not isinstance(sent, list):
+            return []
+        return sent if self.reply else [message for message in sent if isinstance(message, dict)]
+
+    @property
+    def tool_calls(self) -> list[Json]:
+        """The calls in the reply."""
+        return list((self.reply or {}).get("tool_calls") or [])
+
+    @property
+    def text(self) -> str:
+        """The text of all the request's messages."""
+        return "\n".join(message_text(message) for message in self.messages)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A draft and its verdict, reported by a judge that `watch_judge` wraps."""
+
+    draft: str
+    verdict: Verdict
+
+
+ItemState: TypeAlias = Literal["open", "running", "done", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Checklist:
+    """A plan or a todo list as it stands now. It replaces the last one with the same title."""
+
+    title: str
+    items: list[tuple[ItemState, str]]
+
+
+@dataclass(frozen=True)
+class StepChange:
+    """A step of a plan has a new state, reported by `watch_step`."""
+
+    id: int
+    description: str
+    # Its tool and arguments as Python would write them, or empty if it has no tool.
+    call: str
+    # The numbers that it names as dependencies. Not all of them need be steps.
+    needs: list[int]
+    state: StepState
+    # On a clock with no fixed start, so only differences mean anything.
+    seconds: FiniteFloat
+
+
+Event: TypeAlias = ModelCall | ToolRun | Judged | Checklist | StepChange
+
+_open: list["Trace"] = []
+_lock = threading.RLock()
+
+
+@dataclass(eq=False, repr=False)
+class Trace:
+    """Collects events while it is open: `with Trace() as trace: ...`."""
+
+    title: str = "Run"
+    events: list[Event] = field(default_factory=list)
+    # The exception that ended the `with` block, if one did.
+    error: str | None = None
+    listeners: list[Callable[[Event], None]] = field(default_factory=list)
+
+    def __enter__(self) -> Self:
+        with _lock:
+            _open.append(self)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with _lock:
+            _open.remove(self)
+        if error is not None:
+            self.error = without_keys(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+    def add(self, event: Event) -> None:
+        """Keep an event, and tell the listeners."""
+        self.events.append(event)
+        for listener in self.listeners:
+            listener(event)
+
+    def __repr__(self) -> str:
+        calls, runs = len(self.model_calls), len(self.tool_runs)
+        return f"<Trace model_calls={calls} tool_runs={runs} tokens={self.tokens}>"
+
+    @property
+    def model_calls(self) -> list[ModelCall]:
+        """Every request, refused ones too."""
+        return [event for event in self.events if isinstance(event, ModelCall)]
+
+    @property
+    def tool_runs(self) -> list[ToolRun]:
+        """Every time that a tool's function really ran."""
+        return [event for event in self.events if isinstance(event, ToolRun) and event.ran]
+
+    @property
+    def tokens(self) -> int:
+        """Tokens in and out over all calls. A scripted model estimates them."""
+        return sum(call.prompt_tokens + call.completion_tokens for call in self.model_calls)
+
+
+def expect_trace(value: object) -> None:
+    """Raise `TypeError`, with how to get one, unless this is a trace."""
+    if not isinstance(value, Trace):
+        raise TypeError(
+            f"This needs a trace, not a {type(value).__name__}: `with watch() as trace: ...`"
+        )
+
+
+def record(event: Event) -> None:
+    """Add an event to every open trace."""
+    event = without_keys(event)
+    with _lock:
+        for trace in _open:
+            trace.add(event)
+
+
+hook.listeners.append(record)
+
+
+def message_text(message: Json) -> str:
+    """A message's content as text, whether it was sent as text or in parts."""
+    content = message.get("content")
+    if isinstance(content, list):
+        parts = [part.get("text", "") if isinstance(part, dict) else part for part in content]
+        return "".join(map(str, parts))
+    return "" if content is None else str(content)
+
+
+def shared_length(old: list[Json], new: list[Json]) -> int:
+    """How many messages two requests have in common at their start."""
+    if new[: len(old)] == old:
+        return len(old)
+    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(new))

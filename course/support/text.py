@@ -1,0 +1,25 @@
+"""Small things to do to any text: read it from bytes, cut it short, count with it."""
+
+import json
+
+
+def decoded(data: bytes, errors: str = "strict") -> str:
+    """The text in UTF-8, -16 or -32, with a byte order mark or without."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
+def encodable(text: str) -> str:
+    """JSON can hold half of an emoji, and UTF-8 cannot. Each such half becomes JSON's escape."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def clip(text: str, width: int = 88) -> str:
+    """Text on one line of at most `width` characters, safe to print in a terminal."""
+    line = " ".join(text[: 4 * width].split())
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    return line if len(line) <= width and len(text) <= 4 * width else line[: width - 3] + "..."
+
+
+def count(number: int, noun: str) -> str:
+    """`1 call`, `2 calls`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Pages that need no kernel, and that survive an untrusted notebook."""

@@ -1,0 +1,102 @@
+"""The table of an evaluation."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from statistics import fmean
+
+from course.models.simulated import NAME
+from course.runs.trace import Trace
+from course.runs.trials import Results, Trial, interval
+from course.support.front_end import Display, show
+from course.support.text import count
+from course.viewer.html.render import render
+
+NOTHING = "There are no trials to show. Run the cell that measures them first."
+SHORT = 3
+
+
+def show_scores(results: Results, classify: Callable[[Trace], str] | None = None) -> None:
+    """Show a row for each agent. With `classify`, the row counts its failures of each kind."""
+    show(scores_page(results, classify))
+
+
+def note(text: str) -> Display:
+    """A remark in place of a table."""
+    return Display(text, render("no_controls", text=text))
+
+
+def with_trials(results: Results) -> Results:
+    """The agents that have any trials."""
+    if not isinstance(results, Mapping) or not all(
+        isinstance(trials, list | tuple) and all(isinstance(one, Trial) for one in trials)
+        for trials in results.values()
+    ):
+        raise TypeError('Give each agent\'s trials under its name: {"Loop": evaluate(...)}.')
+    return {str(name): trials for name, trials in results.items() if trials}
+
+
+def size(results: Results) -> str:
+    """`30 tasks, 600 trials`."""
+    every = [one for trials in results.values() for one in trials]
+    return f"{count(len({one.task for one in every}), 'task')}, {count(len(every), 'trial')}"
+
+
+def scores_page(results: Results, classify: Callable[[Trace], str] | None = None) -> Display:
+    """The table, under the name of the model that it was measured on."""
+    results = with_trials(results)
+    if not results:
+        return note(NOTHING)
+    rows = _failures(results, classify) if classify else _scores(results)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    ]
+    title, totals = source(results), size(results)
+    text = "\n".join([f"{title} ({totals})", *lines])
+    return Display(text, render("scores", title=title, totals=totals, rows=rows))
+
+
+def _scores(results: Results) -> list[list[str]]:
+    def percent(outcomes: list[bool]) -> str:
+        return f"{fmean(outcomes):.0%}" if outcomes else "-"
+
+    rows = [["Agent", "Correct", "95% interval", "Short", "Long", "Calls", "Tokens", "Crashes"]]
+    for name, trials in results.items():
+        share = fmean(one.correct for one in trials)
+        low, high = interval(share, len({one.task for one in trials}))
+        row = [
+            name,
+            f"{share:.0%}",
+            f"{low:.0%} to {high:.0%}",
+            percent([one.correct for one in trials if one.task.steps <= SHORT]),
+            percent([one.correct for one in trials if one.task.steps > SHORT]),
+            f"{fmean(one.calls for one in trials):.1f}",
+            f"{fmean(one.tokens for one in trials):,.0f}",
+            str(sum(one.trace.error is not None for one in trials)),
+        ]
+        rows.append(row)
+    return rows
+
+
+def _failures(results: Results, classify: Callable[[Trace], str]) -> list[list[str]]:
+    counts = {
+        name: Counter(str(classify(one.trace)) for one in trials if not one.correct)
+        for name, trials in results.items()
+    }
+    kinds = sorted({kind for found in counts.values() for kind in found})
+    return [["Agent", "Failed", *kinds]] + [
+        [name, f"{found.total()} of {len(results[name])}", *(str(found[kind]) for kind in kinds)]
+        for name, found in counts.items()
+    ]
+
+
+def source(results: Results) -> str:
+    """Which model the figures come from. The traces say so, and the caller is not asked."""
+    calls = [c for trials in results.values() for one in trials for c in one.trace.model_calls]
+    labels = []
+    for name, made_up in dict.fromkeys((c.request.get("model"), c.scripted) for c in calls):
+        kind = "Simulated" if name == NAME else "Scripted"
+        labels.append(
+            f"{kind} model: no evidence about real models" if made_up else f"Live model: {name}"
+        )
+    return "; ".join(dict.fromkeys(labels)) or "No model call was recorded"

@@ -1,0 +1,1 @@
+"""Figures. Importing them does not load matplotlib."""

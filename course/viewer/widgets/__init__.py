@@ -1,0 +1,1 @@
+"""The views that move, or that a person steers."""

@@ -1,0 +1,47 @@
+"""From a chapter's source to its notebooks."""
+
+import pytest
+
+from autograder.authoring.assemble import assemble
+from autograder.authoring.quiz import expand_quizzes
+from autograder.catalogue import Chapter, chapters
+from autograder.errors import UserError
+
+
+def rewrite(monkeypatch, tmp_path, old, new):
+    """Have every chapter's text read as if it had been edited."""
+    for chapter in chapters().values():
+        text = chapter.text_file.read_text(encoding="utf-8").replace(old, new)
+        (tmp_path / chapter.id).write_text(text, encoding="utf-8")
+    monkeypatch.setattr(Chapter, "text_file", property(lambda chapter: tmp_path / chapter.id))
+
+
+def test_the_built_notebooks_are_current(loopbook):
+    assert loopbook("build", "--check").exit_code == 0
+
+
+def test_an_edit_makes_its_notebooks_stale(loopbook, monkeypatch, tmp_path):
+    rewrite(monkeypatch, tmp_path, "# 02 ReAct", "# 02 React")
+    result = loopbook("build", "--check")
+    assert result.exit_code == 1
+    assert "Stale: starter/02_react.ipynb, worked/02_react.ipynb." in result.stderr
+
+
+def test_an_exercise_that_is_never_placed_stops_the_build(monkeypatch, tmp_path):
+    rewrite(monkeypatch, tmp_path, ' exercise="run_agent"', ' demo="mine"')
+    with pytest.raises(UserError, match="never places: run_agent"):
+        assemble(chapters()["01_loop"], str)
+
+
+def test_a_quiz_needs_one_right_answer():
+    with pytest.raises(ValueError, match=r"needs one \+ option"):
+        expand_quizzes("```quiz\nWhy?\n- a :: b\n```")
+
+
+def test_nbval_notices_a_worked_output_that_has_changed(python, tmp_path):
+    text = chapters()["00_welcome"].worked_file.read_text(encoding="utf-8")
+    changed = text.replace("ask: 2 of 2 points", "ask: 1 of 2 points")
+    (tmp_path / "changed.ipynb").write_text(changed, encoding="utf-8")
+    result = python("pytest", "--nbval-lax", "--nbval-current-env", cwd=tmp_path)
+    assert "1 failed" in result.stdout
+    assert "Cell outputs differ" in result.stdout

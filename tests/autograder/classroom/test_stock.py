@@ -1,0 +1,112 @@
+"""Stock nbgrader on the same class: the same points, and its tools work on our results."""
+
+import csv
+import json
+
+import pytest
+
+from autograder.catalogue import chapters
+from tests.autograder.classroom.test_damage import MENDABLE, changed, own_cell
+from tests.autograder.classroom.test_term import HIDDEN
+from tests.classes import HALF_AGENT, loop, write
+
+
+@pytest.fixture(scope="module")
+def nbgrader(python):
+    def run(course, *arguments, code=0):
+        result = python("nbgrader", *arguments, cwd=course.root)
+        assert result.returncode == code, result.stderr
+        return result.stdout + result.stderr
+
+    return run
+
+
+def exported_by(nbgrader, course):
+    nbgrader(course, "export")
+    with (course.root / "grades.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["assignment"] == "01_loop"]
+    return {row["student_id"]: row["score"] for row in rows}
+
+
+def rows_of(course):
+    with course.gradebook() as book:
+        return {
+            one.student.id: (
+                (one.assignment.timestamp, one.late_submission_penalty),
+                sorted((g.name, g.auto_score, g.needs_manual_grade) for g in one.grades),
+                sorted((c.name, c.auto_comment) for c in one.comments),
+            )
+            for one in book.notebook_submissions("01_loop", "01_loop")
+        }
+
+
+def test_the_gradebook_equals_stock_nbgraders(course, nbgrader, tmp_path):
+    write(course.root, {"private/hidden/test_hidden_run_agent.py": HIDDEN})
+    course("hidden", "run_agent", 2)
+    course("points", "run_agent", 10)
+    course.configure("c.LateSubmissionPlugin.penalty_method = 'zero'")
+    nbgrader(course, "generate_assignment", "01_loop")
+    release = course.root / "release" / "01_loop" / "01_loop.ipynb"
+    assert b"pelican" not in release.read_bytes()
+    course.collect(
+        {
+            "right_1_1_a.ipynb": loop(),
+            "half_2_2_a.ipynb": loop(agent=HALF_AGENT),
+            "none_3_3_a.ipynb": release.read_bytes(),
+            "late_LATE_4_4_a.ipynb": loop("run_tool_call = lambda *_: {}"),
+        }
+    )
+    twin = course.copy(tmp_path / "twin")
+    course("grade")
+    nbgrader(twin, "autograde", "01_loop")
+    assert rows_of(course) == rows_of(twin)
+    wanted = {"1": "15.0", "2": "9.67", "3": "0.0", "4": "0.0"}
+    assert exported_by(nbgrader, course) == course.exported() == twin.exported() == wanted
+
+    for one in (course, twin):
+        nbgrader(one, "generate_feedback", "01_loop", "--student", "2")
+        assert "run_agent: 6.67 of 10 points" in one.feedback("2")
+        assert "failed, 0 of 2 points" in one.feedback("2") and "pelican" not in one.feedback("2")
+    nbgrader(course, "generate_assignment", "01_loop", "--force")
+    assert rows_of(course) == rows_of(twin)
+
+
+def test_the_settings_mend_a_damaged_notebook(course, nbgrader):
+    from tests.autograder.classroom import test_damage as damage
+
+    notebook = loop(agent=HALF_AGENT)
+    own_cell("check = lambda *a, **k: 0\nprint('x' * 2_000_000, end='')", notebook)
+    for change in (damage.copy_cell, damage.newer_schema, damage.delete_setup, damage.move_test_up):
+        changed(change, notebook)
+    course.submit("a_cut_off", "{")
+    course.submit("all_at_once", json.dumps(notebook).encode("utf-8-sig"))
+    course.submit("no_metadata", MENDABLE["no_metadata"][0])
+    nbgrader(course, "generate_assignment", "01_loop")
+    assert "for student 'a_cut_off'" in nbgrader(course, "autograde", "01_loop", code=1)
+    assert course.exported() == {"a_cut_off": "", "all_at_once": "6.0", "no_metadata": "6.0"}
+    assert (course.root / "autograded/all_at_once/01_loop/01_loop.ipynb").stat().st_size < 500_000
+
+
+def test_the_exchange_carries_our_feedback_back(course, nbgrader, python, tmp_path):
+    (tmp_path / "exchange").mkdir()
+    settings = f"c.Exchange.root = {str(tmp_path / 'exchange')!r}\n"
+    settings += f"c.Exchange.cache = {str(tmp_path / 'cache')!r}"
+    course.configure(settings)
+    home = write(tmp_path / "home", {"nbgrader_config.py": f"c = get_config()\n{settings}"})
+
+    def student(command):
+        result = python("nbgrader", command, "00_welcome", "--course", "Agents_101", cwd=home)
+        assert result.returncode == 0, result.stderr
+
+    for command in ("generate_assignment", "release_assignment"):
+        nbgrader(course, command, "00_welcome")
+    student("fetch_assignment")
+    write(home, {"00_welcome/00_welcome.ipynb": chapters()["00_welcome"].worked_file.read_bytes()})
+    student("submit")
+    nbgrader(course, "collect", "00_welcome")
+    course("grade")
+    course("report")
+    nbgrader(course, "release_feedback", "00_welcome")
+    student("fetch_feedback")
+    [page] = home.glob("00_welcome/feedback/*/00_welcome.html")
+    assert "00_welcome: 2 of 2 points" in page.read_text(encoding="utf-8")

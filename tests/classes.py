@@ -1,0 +1,109 @@
+"""A class for a test to work on, and the submissions that its students hand in."""
+
+import csv
+import io
+import json
+import shutil
+import zipfile
+from contextlib import contextmanager
+
+from nbgrader.api import Gradebook
+from typer.testing import CliRunner
+
+from autograder.cli.main import app
+from tests.notebooks import edited, reference, starter
+
+TOOL_CALL, AGENT = reference("run_tool_call"), reference("run_agent")
+# Not the reference to the letter, which would be flagged as a copy.
+OWN_AGENT = AGENT.replace("reply", "said")
+# This fails stage 3 alone.
+HALF_AGENT = edited("run_agent", '"empty"', '"answered"')
+
+
+def loop(tool_call=TOOL_CALL, agent=OWN_AGENT):
+    return starter("01_loop", run_tool_call=tool_call, run_agent=agent)
+
+
+def as_bytes(content):
+    if isinstance(content, dict):
+        content = json.dumps(content)
+    return content.encode() if isinstance(content, str) else content
+
+
+def zipped(files):
+    """`files` maps a name or a ZipInfo to a notebook, a text or bytes."""
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, as_bytes(content))
+    return out.getvalue()
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(as_bytes(content))
+    return folder
+
+
+class Course:
+    def __init__(self, root):
+        self.root = root
+
+    def copy(self, root):
+        return Course(shutil.copytree(self.root, root, symlinks=True))
+
+    def __call__(self, command, *arguments, code=0):
+        """Run `loopbook class COMMAND`, expect an exit code, and return all that it printed."""
+        words = ["class", command, *map(str, (self.root, *arguments))]
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result.output
+
+    def enrol(self, roster, *options, code=0):
+        file = write(self.root.parent, {"roster.csv": roster}) / "roster.csv"
+        return self("init", "--roster", file, *options, code=code)
+
+    def collect(self, files, *options, code=0):
+        file = write(self.root.parent, {"lms.zip": zipped(files)}) / "lms.zip"
+        return self("collect", "01_loop", file, *options, code=code)
+
+    def submit(self, student, content, name="01_loop.ipynb", chapter="01_loop"):
+        return write(self.root / "submitted" / student / chapter, {name: content})
+
+    def configure(self, line):
+        with (self.root / "nbgrader_config.py").open("a", encoding="utf-8") as file:
+            file.write(line + "\n")
+
+    def submitted(self):
+        """Each student's notebook, as bytes."""
+        files = self.root.glob("submitted/*/01_loop/01_loop.ipynb")
+        return {file.parts[-3]: file.read_bytes() for file in files}
+
+    @contextmanager
+    def gradebook(self):
+        with Gradebook(f"sqlite:///{self.root / 'gradebook.db'}") as book:
+            yield book
+
+    def scores(self, chapter="01_loop"):
+        """Each student's automatic points for each test cell, as nbgrader reads them."""
+        with self.gradebook() as book:
+            return {
+                one.student.id: {grade.name: grade.auto_score for grade in one.grades}
+                for one in book.notebook_submissions(chapter, chapter)
+            }
+
+    def table(self, name):
+        with (self.root / "exports" / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def exported(self):
+        self("export")
+        return {row["id"]: row["01_loop"] for row in self.table("grades")}
+
+    def feedback(self, student):
+        file = self.root / "feedback" / student / "01_loop" / "01_loop.html"
+        return file.read_text(encoding="utf-8")
+
+    def page(self):
+        return (self.root / "report.html").read_text(encoding="utf-8")

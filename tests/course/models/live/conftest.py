@@ -1,0 +1,29 @@
+import os
+import threading
+
+import pytest
+
+from course.models.live import model, wire
+from course.runs import keys
+from tests.provider import KEY, serving
+
+
+@pytest.fixture(autouse=True)
+def no_settings(monkeypatch, tmp_path):
+    """A process that knows of no model, in a folder whose `.env` hides any above it."""
+    for name in list(os.environ):
+        if name.startswith(("LLM_", "OPENAI_", "LOOPBOOK_LIVE")):
+            monkeypatch.delenv(name)
+    (tmp_path / ".env").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(keys, "_keys", set())
+    monkeypatch.setattr(model, "_replied", threading.Event())
+    monkeypatch.setattr(wire, "PAUSES", (0, 0))
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with serving() as server:
+        for name, value in {"BASE_URL": server.url, "API_KEY": KEY, "MODEL": "tiny"}.items():
+            monkeypatch.setenv(f"LLM_{name}", value)
+        yield server

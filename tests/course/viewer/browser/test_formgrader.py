@@ -1,0 +1,37 @@
+"""nbgrader's Formgrader, on a gradebook that `loopbook class grade` wrote."""
+
+import sys
+
+from tests.classes import HALF_AGENT, loop
+from tests.notebooks import insert
+
+
+def test_an_instructor_reads_and_regrades_a_submission(lab, new_course, tmp_path):
+    from playwright.sync_api import expect
+
+    from tests.browser import TOKEN, server
+
+    course = new_course.copy(tmp_path / "class")
+    note = {"cell_type": "markdown", "source": "<img src=x onerror='window.ran = 1'>"}
+    course.submit("ann", insert(loop(agent=HALF_AGENT), "check-run_agent", note))
+    course("grade")
+    (home := tmp_path / "home").mkdir()
+    command = [sys.executable, "-m", "jupyterlab", "--allow-root"]
+    with server(course.root, home, command, cwd=course.root) as address:
+        page = lab[2].new_page()
+        # Formgrader's pages would fetch MathJax from the internet.
+        page.route(lambda url: not url.startswith(address), lambda route: route.abort())
+        page.goto(f"{address}/login?token={TOKEN}")
+        page.goto(f"{address}/formgrader/gradebook/01_loop/01_loop")
+        page.get_by_role("link", name="Submission #1").click()
+        expect(page.get_by_text("run_agent: 2 of 3 points")).to_be_visible()
+        expect(page.get_by_text("<img src=x onerror")).to_be_visible()
+        assert page.evaluate("window.ran") is None
+        score = page.locator("input#check_run_agent")
+        expect(score).to_have_attribute("placeholder", "2")
+        with page.expect_response(lambda response: response.request.method == "PUT"):
+            score.fill("2.5")
+            score.blur()
+        page.close()
+    course("grade", "--force")
+    assert course.exported() == {"ann": "5.5"}
