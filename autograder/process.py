@@ -1,5 +1,6 @@
 """The process that the grader runs in: its cores and PATH, and changes for a while."""
 
+import gc
 import os
 import sysconfig
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,17 @@ def cores() -> int:
 def path_with_scripts() -> str:
     """PATH, with this environment's commands on it, whether or not it has been activated."""
     return os.pathsep.join(dict.fromkeys([sysconfig.get_path("scripts"), *os.get_exec_path()]))
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """For a program's large imports, which make many objects to keep and little garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -22,16 +22,16 @@ class Candidate:
     seed: str = ""
 
 
-def grade_all(chapter: Chapter, attempts: Iterable[Candidate]) -> Iterator[list[Report]]:
-    """Each attempt's reports, in order."""
+def grade_all(chapter: Chapter, candidates: Iterable[Candidate]) -> Iterator[list[Report]]:
+    """Each candidate's reports, in order."""
 
-    def grade(attempt: Candidate) -> list[Report]:
-        raw = [{"cell_type": "code", "source": source} for source in attempt.sources]
+    def grade(candidate: Candidate) -> list[Report]:
+        raw = [{"cell_type": "code", "source": source} for source in candidate.sources]
         cells = [Cell(number, one) for number, one in enumerate(raw, 1)]
-        checks = {exercise.name: None for exercise in attempt.exercises}
+        checks = {exercise.name: None for exercise in candidate.exercises}
         with launcher.scratch() as folder:
             notebook = SavedNotebook(folder, chapter, cells, {})
-            marked = supervise(notebook, launcher, folder, attempt.seed, checks)
+            marked = supervise(notebook, launcher, folder, candidate.seed, checks)
         if marked.error:
             raise RuntimeError(marked.error)
         return marked.reports
@@ -41,4 +41,4 @@ def grade_all(chapter: Chapter, attempts: Iterable[Candidate]) -> Iterator[list[
         Launcher(sandbox) as launcher,
         launcher.threads(cores()) as pool,
     ):
-        yield from pool.map(grade, attempts)
+        yield from pool.map(grade, candidates)

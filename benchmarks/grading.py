@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -14,9 +15,14 @@ import typer
 
 from benchmarks.submissions import CHAPTER, write_zip
 
-TARGET_RATIO = 10
+# Times stock's rate: for a whole class, and for each further right submission.
+TARGET_RATIO, TARGET_FURTHER = 20, 40
+ROUNDS = 4
 # Ten times the submissions may take this many times as long, and this many times the memory.
 TIME_SLACK, MEMORY_SLACK = 1.2, 1.2
+
+_OURS = ("autograder", "class", "grade", ".")
+_STOCK = ("nbgrader", "autograde", CHAPTER.id)
 
 app = typer.Typer(add_completion=False)
 
@@ -48,10 +54,10 @@ def run(folder: Path, *arguments: object) -> Cost:
     return Cost(time.perf_counter() - start, most / 1e6)
 
 
-def make_class(root: Path, students: int) -> Path:
+def make_class(root: Path, students: int, all_right: bool = False) -> Path:
     """A class that has collected so many submissions."""
-    folder, upload = root / f"class{students}", root / f"{students}.zip"
-    write_zip(upload, students)
+    folder, upload = Path(tempfile.mkdtemp(dir=root), "class"), root / "upload.zip"
+    write_zip(upload, students, all_right)
     run(root, "autograder", "class", "init", folder)
     run(folder, "nbgrader", "generate_assignment", CHAPTER.id)
     cost = run(root, "autograder", "class", "collect", folder, CHAPTER.id, upload)
@@ -61,16 +67,52 @@ def make_class(root: Path, students: int) -> Path:
 
 @app.command()
 def stock(students: int = 100) -> None:
-    """Grade the same class both ways. Exits with 1 if the points differ or the target is missed."""
+    """Grade the same class both ways. Exits with 1 if the points differ or a target is missed."""
     with tempfile.TemporaryDirectory() as root:
         folder = make_class(Path(root), students)
-        twin = Path(shutil.copytree(folder, Path(root, "twin")))
-        ours = _ours(folder, students)
-        theirs = run(twin, "nbgrader", "autograde", CHAPTER.id)
-        _show("nbgrader autograde", students, theirs)
-        same = _scores(folder) == _scores(twin)
-    print(f"{theirs.seconds / ours.seconds:.1f} times stock's rate; the same points: {same}")
-    raise typer.Exit(int(not same or theirs.seconds < TARGET_RATIO * ours.seconds))
+        # Stock's one long run meets every mood of the machine, so ours stand on both sides of it.
+        runs = [_timed(folder, _OURS) for _ in range(ROUNDS // 2)]
+        alone = [_timed(folder, _OURS, cores=1)[0]]
+        theirs, twin = _timed(folder, _STOCK)
+        alone.append(_timed(folder, _OURS, cores=1)[0])
+        runs += [_timed(folder, _OURS) for _ in range(ROUNDS // 2)]
+        same = _scores(runs[0][1]) == _scores(twin)
+        further_ours, further_theirs = _further(Path(root), students)
+    ours, one_core = statistics.mean(seconds for seconds, _ in runs), statistics.mean(alone)
+    print(f"nbgrader autograde, on one core: {theirs:.1f} s")
+    print(f"class grade: {ours:.1f} s, {theirs / ours:.1f} times stock's rate")
+    print(f"class grade, on one core: {one_core:.1f} s, {theirs / one_core:.1f} times")
+    print(
+        f"Each further right submission: {further_ours:.3f} s against {further_theirs:.2f} s, "
+        f"{further_theirs / further_ours:.1f} times"
+    )
+    print(f"The same points: {same}")
+    missed = theirs < TARGET_RATIO * ours or further_theirs < TARGET_FURTHER * further_ours
+    raise typer.Exit(int(missed or not same))
+
+
+def _further(root: Path, students: int) -> tuple[float, float]:
+    """Our seconds and stock's for one more right submission: a larger class, less a small one."""
+    more = {_OURS: students, _STOCK: max(1, students // 20)}
+    small = make_class(root, 2, all_right=True)
+    large = {command: make_class(root, 2 + n, all_right=True) for command, n in more.items()}
+    spent = dict.fromkeys(more, 0.0)
+    for command in [*more] * ROUNDS:
+        spent[command] += _timed(large[command], command)[0] - _timed(small, command)[0]
+    ours, theirs = (spent[command] / ROUNDS / more[command] for command in more)
+    return ours, theirs
+
+
+def _timed(folder: Path, command: tuple[str, ...], cores: int | None = None) -> tuple[float, Path]:
+    """The seconds that a command takes on a new copy of a class, and that copy."""
+    copy = shutil.copytree(folder, Path(tempfile.mkdtemp(dir=folder.parent), folder.name))
+    process = psutil.Process()
+    allowed = process.cpu_affinity() or []
+    process.cpu_affinity(allowed[:cores])
+    try:
+        return run(copy, *command).seconds, copy
+    finally:
+        process.cpu_affinity(allowed)
 
 
 @app.command()
@@ -84,9 +126,9 @@ def scale(students: int = 300) -> None:
 
 
 def _ours(folder: Path, students: int) -> Cost:
-    cost = run(folder, "autograder", "class", "grade", ".")
+    cost = run(folder, *_OURS)
     _show("grade", students, cost)
-    _show("grade, unchanged", students, run(folder, "autograder", "class", "grade", "."))
+    _show("grade, unchanged", students, run(folder, *_OURS))
     for command in ("report", "export"):
         _show(command, students, run(folder, "autograder", "class", command, "."))
     return cost

@@ -25,8 +25,8 @@ def main(
         for file in sorted((CHECKOUT / "tests" / "answers").glob(f"{chapter.module}*.py")):
             answers[file.name] = [file.read_text(encoding="utf-8")]
         runs = [(name, f"seed {number}") for name in answers for number in range(seeds)]
-        attempts = (Candidate(answers[name], chapter.exercises, seed) for name, seed in runs)
-        for (name, seed), reports in zip(runs, grade_all(chapter, attempts), strict=True):
+        candidates = (Candidate(answers[name], chapter.exercises, seed) for name, seed in runs)
+        for (name, seed), reports in zip(runs, grade_all(chapter, candidates), strict=True):
             graded += len(reports)
             for report in reports:
                 if report.status != "passed" or report.borrowed:

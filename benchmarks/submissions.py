@@ -26,8 +26,8 @@ MISTAKES = {
 RIGHT_SHARE, UNWRITTEN_SHARE = 0.6, 0.05
 
 
-def write_zip(path: Path, students: int) -> None:
-    """Most answers are right, a third have a mistake, and a few are not written."""
+def write_zip(path: Path, students: int, all_right: bool = False) -> None:
+    """Unless all are right, most are, a third have a mistake, and a few are not written."""
     rng = random.Random(0)
     # The worked notebook, so that each file has the outputs that a student's would.
     notebook = json.loads(CHAPTER.worked_file.read_bytes())
@@ -39,7 +39,7 @@ def write_zip(path: Path, students: int) -> None:
         for number in range(students):
             for cell in notebook["cells"]:
                 if (name := cell["id"].removeprefix("answer-")) in MISTAKES:
-                    source, luck = solved(references[name]), rng.random()
+                    source, luck = solved(references[name]), 0 if all_right else rng.random()
                     if luck > RIGHT_SHARE:
                         source = source.replace(*rng.choice(MISTAKES[name]))
                     for variable in ("messages", "result"):

@@ -51,6 +51,11 @@ def test_the_version_is_the_projects(loopbook):
     assert loopbook("--version").stdout == f"loopbook {PROJECT['version']}\n"
 
 
+def test_the_licence_is_the_projects():
+    first, holder = (CHECKOUT / "LICENSE").read_text(encoding="utf-8").split("\n\n")[:2]
+    assert first == f"{PROJECT['license']} License" and holder.endswith("the Loopbook authors")
+
+
 def test_no_two_classes_share_a_name():
     sources = [file for package in PACKAGES for file in (CHECKOUT / package).rglob("*.py")]
     texts = [file.read_text(encoding="utf-8") for file in sources if "test_" not in file.name]

@@ -5,6 +5,7 @@ import os
 import random
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from types import UnionType
 from typing import Any, ClassVar, get_origin, get_type_hints
 
@@ -25,16 +26,21 @@ class Subject:
     def __init__(self, exercise: Exercise, answer: Any, tokens: "Tokens") -> None:
         self.name, self.answer, self.tokens = exercise.name, answer, tokens
         self.given = ""
-        self._returns: Any = object
-        if inspect.isfunction(exercise.reference):
-            hint = get_type_hints(exercise.reference)["return"]
-            self._returns = hint if isinstance(hint, UnionType) else get_origin(hint) or hint
+        self._returns = _return_type(exercise.reference)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         self.given = _describe(arguments[0]) if arguments else ""
         value = self.answer(*arguments, **keywords)
         expect_type(self.name, value, self._returns)
         return value
+
+
+@cache
+def _return_type(reference: object) -> Any:
+    if not inspect.isfunction(reference):
+        return object
+    hint = get_type_hints(reference)["return"]
+    return hint if isinstance(hint, UnionType) else get_origin(hint) or hint
 
 
 def _describe(argument: Any) -> str:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import pytest
@@ -83,7 +84,12 @@ def stage_of(item: pytest.Item) -> int:
 
 def call_check(item: pytest.Function) -> None:
     """Call a check's function with its fixtures."""
-    item.obj(**{name: item.funcargs[name] for name in inspect.signature(item.obj).parameters})
+    item.obj(**{name: item.funcargs[name] for name in _parameters(item.obj)})
+
+
+@cache
+def _parameters(function: Callable[..., object]) -> list[str]:
+    return list(inspect.signature(function).parameters)
 
 
 class Stages:

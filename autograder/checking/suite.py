@@ -45,14 +45,12 @@ def visit_checks(exercise: Exercise, answer: object, visit: Callable[[Check], No
     # It is put back only after a whole run: one that is cut short leaves its items half set up.
     suite = _collected.pop(exercise, None) or _Suite(exercise)
     # A full collection of a kernel's heap takes as long as all the checks together.
-    was_frozen = gc.get_freeze_count()
     gc.freeze()
     try:
         with swapped(os.environ, _ENVIRONMENT):
             suite.run(answer, visit)
     finally:
-        if not was_frozen:
-            gc.unfreeze()
+        gc.unfreeze()
     if exercise.checks is None:
         _collected[exercise] = suite
 

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from types import FrameType
-from typing import Any
+from typing import Any, ClassVar
 
 from autograder.errors import UserError
 
@@ -86,31 +86,45 @@ def time_limit() -> float:
 class Watchdog:
     """Raises `OutOfTime` in the thread that made it, unless it is stopped in time."""
 
+    # One thread keeps every watch, and ends when it finds none. A thread for each check would
+    # add a tenth to the time that grading takes.
+    _keeper: ClassVar[threading.Thread | None] = None
+    _watches: ClassVar[set["Watchdog"]] = set()
+    _lock = threading.Lock()
+
     def __init__(self, seconds: float) -> None:
         self._target = threading.current_thread()
         self._tracer = sys.gettrace()
-        self._done = threading.Event()
-        self._lock = threading.Lock()
         self._shots = 0
         self._processor_deadline = time.process_time() + seconds
         self._wall_deadline = time.monotonic() + seconds * WALL_FACTOR
-        threading.Thread(target=self._watch, daemon=True).start()
+        with self._lock:
+            if not (Watchdog._keeper and Watchdog._keeper.is_alive()):
+                Watchdog._keeper = threading.Thread(target=self._keep, daemon=True)
+                Watchdog._keeper.start()
+            self._watches.add(self)
 
     def stop(self) -> None:
         """Call the watch off. No exception arrives after this returns."""
         with self._lock:
-            self._done.set()
+            self._watches.discard(self)
             if self._shots:
                 raise_in(self._target, None)
                 sys.settrace(self._tracer)
 
-    def _watch(self) -> None:
-        while not self._done.wait(_PATIENCE):
-            late = time.monotonic() > self._wall_deadline
-            with self._lock:
-                if (
-                    late or time.process_time() > self._processor_deadline
-                ) and not self._done.is_set():
-                    error = _Breakout if self._shots else OutOfTime
-                    self._shots += 1
-                    raise_in(self._target, error)
+    @classmethod
+    def _keep(cls) -> None:
+        # Not `time.sleep`, which is swapped while a learner's code runs.
+        while not threading.Event().wait(_PATIENCE):
+            with cls._lock:
+                if not cls._watches:
+                    cls._keeper = None
+                    return
+                for watch in cls._watches:
+                    watch._shoot_if_late()
+
+    def _shoot_if_late(self) -> None:
+        if time.monotonic() > self._wall_deadline or time.process_time() > self._processor_deadline:
+            error = _Breakout if self._shots else OutOfTime
+            self._shots += 1
+            raise_in(self._target, error)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from autograder.errors import plain_errors
+from autograder.process import loading
 
 app = typer.Typer(no_args_is_help=True, help="Run a class with nbgrader.")
 
@@ -103,8 +104,9 @@ def grade(
 
     # First, so that the grader loads on one core while nbgrader does on another.
     with plain_errors(), Sandbox(_warn) as sandbox, Launcher(sandbox) as launcher:
-        from autograder.classroom.grading.batch import grade_class
-        from autograder.classroom.store.folder import find_chapter, open_class, sole_writer
+        with loading():
+            from autograder.classroom.grading.batch import grade_class
+            from autograder.classroom.store.folder import find_chapter, open_class, sole_writer
 
         with open_class(folder) as opened, sole_writer(opened):
             sandbox.hide(opened.private_places)

@@ -26,7 +26,7 @@ from autograder.isolation.order import Order
 from autograder.isolation.sandbox import linux
 from autograder.isolation.sandbox.confinement import Confinement
 from autograder.isolation.tampering import TamperCheck
-from autograder.notebooks.flags import reference_shapes
+from autograder.notebooks.flags import references_of
 from autograder.notebooks.program import typed_references
 
 
@@ -68,7 +68,7 @@ def _rehearse(chapter: Chapter) -> None:
     namespace = typed_references(chapter)
     for exercise in chapter.exercises:
         grade(exercise.name, namespace[exercise.name])
-    reference_shapes(chapter)
+    references_of(chapter)
     Tokens.forget()
     for thread in set(threading.enumerate()) - {threading.current_thread()}:
         thread.join(1)

@@ -1,9 +1,9 @@
 """Grades a saved notebook in a child process, so that no answer can hang or end the caller."""
 
 import json
-import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +23,8 @@ from autograder.notebooks.reader import SavedNotebook
 
 START_SECONDS = 120
 GRACE_SECONDS = 3
+# Waking for each message would cost more than reading it. Most children are done before this.
+LOOK_EVERY = 0.5
 # A whole notebook gets this many times a check's time, however many of its cells hang.
 NOTEBOOK_PATIENCE = 300
 MAX_BYTES = 20 * 1024 * 1024
@@ -94,18 +96,19 @@ class _Job:
         self._doing, reason, said = None, "died", ""
         before = len(self.reports)
         with launcher.child(self.order.chapter) as (orders, channel):
-            lines: queue.Queue[bytes] = queue.Queue()
-            threading.Thread(target=_forward, args=(channel, lines), daemon=True).start()
+            lines: deque[bytes] = deque()
+            reader = threading.Thread(target=_forward, args=(channel, lines), daemon=True)
+            reader.start()
             try:
                 orders.write(json.dumps(vars(self.order)).encode() + b"\n")
                 orders.flush()
-                for message in self._messages(lines):
+                for message in self._messages(reader, lines):
                     self._take(message)
                     if message.get("end") in ("done", "spent") and len(self.reports) > before:
                         return
                     reason = "memory" if message.get("end") == "memory" else reason
                     said = str(message.get("error", said))
-            except queue.Empty:
+            except TimeoutError:
                 reason = "hung"
             except (OSError, ValueError, TypeError, KeyError, RecursionError):
                 # The learner's code shares the child, and can garble what it says.
@@ -114,11 +117,18 @@ class _Job:
             raise UserError(f"the checks could not be run on it. {said[:500]}".strip(". "))
         self.order.fatal[self._doing] = reason
 
-    def _messages(self, lines: "queue.Queue[bytes]") -> Iterator[dict[str, Any]]:
-        while line := lines.get(timeout=_patience(self._doing)):
-            if time.monotonic() > self._deadline:
-                raise UserError(f"it was still running after {self._allowed:.0f} seconds")
-            yield dict(json.loads(line))
+    def _messages(self, reader: threading.Thread, lines: deque[bytes]) -> Iterator[dict[str, Any]]:
+        """Until the child's channel closes, or it is silent for too long: `TimeoutError`."""
+        heard, is_open = time.monotonic(), True
+        while is_open:
+            reader.join(LOOK_EVERY)
+            is_open = reader.is_alive()
+            while lines:
+                if (heard := time.monotonic()) > self._deadline:
+                    raise UserError(f"it was still running after {self._allowed:.0f} seconds")
+                yield dict(json.loads(lines.popleft()))
+            if is_open and time.monotonic() - heard > _patience(self._doing):
+                raise TimeoutError
 
     def _take(self, message: dict[str, Any]) -> None:
         if "begin" in message:
@@ -141,10 +151,9 @@ def _patience(doing: str | None) -> float:
     return patience * time_limit() * WALL_FACTOR + GRACE_SECONDS
 
 
-def _forward(stream: IO[bytes], lines: "queue.Queue[bytes]") -> None:
+def _forward(stream: IO[bytes], lines: deque[bytes]) -> None:
     left = MAX_BYTES
     with suppress(OSError), stream:
         while line := stream.readline(left):
             left -= len(line)
-            lines.put(line)
-    lines.put(b"")
+            lines.append(line)

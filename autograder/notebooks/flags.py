@@ -1,7 +1,6 @@
 """What in a learner's code an instructor may want to look at, found without running it."""
 
 import ast
-import copy
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -33,37 +32,39 @@ def flags_in(chapter: Chapter, pieces: list[Piece]) -> Iterator[str]:
         for statement in piece.statements
         if isinstance(statement, _DEFINITIONS)
     }
-    references = reference_shapes(chapter)
+    references = references_of(chapter)
     # One small exercise has few right answers, so matching it means nothing.
     if len(references) > 1 and all(
-        name in written and _has_shape(written[name], shape) for name, shape in references.items()
+        _is_alike(reference, written.get(name)) for name, reference in references.items()
     ):
         yield COPIED
 
 
 @cache
-def reference_shapes(chapter: Chapter) -> dict[str, str]:
-    """Each reference of a chapter, as `_shape` gives it."""
+def references_of(chapter: Chapter) -> dict[str, ast.stmt]:
+    """The definition of each reference of a chapter."""
     cells = solution_cells(chapter.solution_file)
     return {
-        exercise.name: _shape(statement)
+        exercise.name: statement
         for exercise in chapter.exercises
         for statement in ast.parse(cells[exercise.name]).body
         if isinstance(statement, _DEFINITIONS) and statement.name == exercise.name
     }
 
 
-def _has_shape(definition: ast.stmt, shape: str) -> bool:
-    try:
-        return _shape(definition) == shape
-    except RecursionError:
+def _is_alike(ours: object, theirs: object) -> bool:
+    """Whether two trees differ only in layout, comments and docstrings."""
+    if type(ours) is not type(theirs):
         return False
+    if isinstance(ours, ast.AST) and isinstance(theirs, ast.AST):
+        ours, theirs = _parts(ours), _parts(theirs)
+    if isinstance(ours, list) and isinstance(theirs, list):
+        return len(ours) == len(theirs) and all(map(_is_alike, ours, theirs))
+    return ours == theirs
 
 
-def _shape(definition: ast.stmt) -> str:
-    """A definition without its layout, comments and docstrings."""
-    definition = copy.deepcopy(definition)
-    for node in ast.walk(definition):
-        if isinstance(node, _DEFINITIONS) and ast.get_docstring(node, clean=False) is not None:
-            del node.body[0]
-    return ast.dump(definition)
+def _parts(node: ast.AST) -> list[object]:
+    parts = dict(ast.iter_fields(node))
+    if isinstance(node, _DEFINITIONS) and ast.get_docstring(node, clean=False) is not None:
+        parts["body"] = node.body[1:]
+    return list(parts.values())

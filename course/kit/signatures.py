@@ -1,7 +1,7 @@
 """A typed function's parameters, as a JSON Schema and as a validator."""
 
-import copy
 import inspect
+import json
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
@@ -46,12 +46,13 @@ class Signature:
             # An alias, because pydantic keeps names such as `schema` and `json` for itself.
             fields[f"field{number}"] = (hint, Field(default, alias=name, **described))
         self._model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
-        self._schema: dict[str, Any] = self._model.model_json_schema(schema_generator=_NoTitles)
-        del self._schema["title"]
+        schema = self._model.model_json_schema(schema_generator=_NoTitles)
+        del schema["title"]
+        self._schema = json.dumps(schema)
 
     def schema(self) -> dict[str, Any]:
         """The JSON Schema of the parameters."""
-        return copy.deepcopy(self._schema)
+        return dict(json.loads(self._schema))
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as the function's own types, or `TypeError` with every problem."""

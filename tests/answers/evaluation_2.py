@@ -1,65 +1,95 @@
+import json
+from collections import Counter
+from fractions import Fraction
+from itertools import product
+from statistics import mean
+
+
+def _one_trial(agent, chat, task, tools):
+    answer = None
+    try:
+        with Trace(task.question) as trace:
+            answer = agent(chat, task.question, tools).answer
+    except Exception as error:
+        if isinstance(error, APIError):
+            raise
+    return Trial(
+        task=task,
+        correct=answer is not None and task.accepts(answer),
+        calls=len(trace.model_calls),
+        tokens=trace.tokens,
+        trace=trace,
+    )
+
+
 def evaluate(agent, chat, tasks, tools, *, trials=3):
-    out = []
-    for task in tasks:
-        for _ in range(trials):
-            trace = Trace()
-            try:
-                with trace:
-                    result = agent(chat, task.question, tools)
-                correct = task.accepts(result.answer)
-            except APIError:
-                raise
-            except Exception:
-                correct = False
-            out.append(Trial(task, correct, len(trace.model_calls), trace.tokens, trace))
-    return out
+    return [_one_trial(agent, chat, task, tools) for task, _ in product(tasks, range(trials))]
 
 
 def pass_hat_k(trials, k):
-    if not trials or k < 1:
-        raise ValueError("need some trials, and k of at least 1")
-    by_task = {}
-    for trial in trials:
-        by_task.setdefault(trial.task, []).append(trial.correct)
-    if any(len(v) < k for v in by_task.values()):
-        raise ValueError(f"a task has fewer than {k} trials")
-    return sum(comb(sum(v), k) / comb(len(v), k) for v in by_task.values()) / len(by_task)
+    tried = Counter(t.task for t in trials)
+    right = Counter(t.task for t in trials if t.correct)
+    if not 1 <= k <= min(tried.values(), default=0):
+        raise ValueError("k must be from 1 to the smallest number of trials of a task")
+    return float(mean(Fraction(comb(right[t], k), comb(n, k)) for t, n in tried.items()))
+
+
+class _Ledger:
+    def __init__(self, runs):
+        self.broken, self.worked = set(), Counter()
+        for run in runs:
+            key = run.name, json.dumps(run.arguments, sort_keys=True, default=str)
+            if run.error is None:
+                self.broken.discard(key)
+                self.worked[key] += 1
+            else:
+                self.broken.add(key)
 
 
 def classify_failure(trace):
-    runs = trace.tool_runs
-
-    def worked(run, among):
-        return [
-            r
-            for r in among
-            if r.error is None and (r.name, r.arguments) == (run.name, run.arguments)
-        ]
-
-    for i, run in enumerate(runs):
-        if run.error is not None and not worked(run, runs[i + 1 :]):
-            return "tool"
-    if trace.model_calls and trace.model_calls[-1].tool_calls:
-        return "efficiency"
-    if any(len(worked(run, runs)) >= 3 for run in runs):
-        return "efficiency"
-    return "planning"
+    ledger = _Ledger(trace.tool_runs)
+    cut_short = any(call.tool_calls for call in trace.model_calls[-1:])
+    rules = {
+        "tool": ledger.broken,
+        "efficiency": cut_short or max(ledger.worked.values(), default=0) >= 3,
+        "planning": True,
+    }
+    return next(kind for kind, fits in rules.items() if fits)
 
 
 def my_agent(chat, task, tools, *, max_calls=20):
-    notes = []
-    for _ in range(max_calls):
-        prompt = f"{task}\n\nUse the calculator for all arithmetic. Retry a look-up that failed."
-        if notes:
-            prompt += "\n\nWhat you know so far:\n" + "\n".join(notes)
-        reply = (
-            chat(messages=[{"role": "user", "content": prompt}], tools=tools.schemas)
-            .choices[0]
-            .message
+    """Plan, run, and replan until a plan holds no new look-up. Then answer with the calculator."""
+    chat = limited(chat, max_calls)
+    known = {}
+
+    def brief():
+        return "\n".join([task, "Known so far:", *known.values()])
+
+    try:
+        for _ in range(4):
+            try:
+                plan = make_plan(chat, brief(), tools)
+            except ValueError:
+                break
+            results = run_steps(plan, tools)
+            look_ups = [s for s in plan.steps if s.tool and s.tool != "calculate"]
+            if not look_ups:
+                break
+            for step in look_ups:
+                text = results[step.id]
+                if text.startswith("Error"):
+                    continue
+                subject = " ".join(map(str, step.args.values()))
+                if step.tool == "read_file":
+                    known[subject] = f"{subject} holds {', '.join(text.splitlines())}"
+                else:
+                    known[subject] = f"{subject}: {text}"
+        return run_agent(
+            chat,
+            brief(),
+            tools,
+            system="Do all arithmetic with the calculator.",
+            max_steps=max_calls,
         )
-        if not reply.tool_calls:
-            return Result(reply.content, "answered") if reply.content else Result("", "empty")
-        for c in reply.tool_calls:
-            content = run_tool_call(c, tools)["content"]
-            notes.append(f"- {c.function.name}({c.function.arguments}) -> {content}")
-    return Result("", "limit")
+    except OutOfCalls:
+        return Result("", "limit")

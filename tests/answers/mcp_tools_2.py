@@ -1,102 +1,130 @@
+import functools
+import itertools
+import os
+import queue
+import string
+import sys
+import threading
+import uuid
+from collections import Counter
+from contextlib import ExitStack
+
+
+class ProtocolError(RuntimeError):
+    pass
+
+
 class McpClient:
     def __init__(self, command):
-        self.process = start_server(command)
-        self.last_id = 0
-        try:
-            self.request("initialize", HELLO)
-            self.send({"method": "notifications/initialized"})
-        except Exception:
-            self.close()
-            raise
+        self._child = start_server(command)
+        self._inbox = queue.SimpleQueue()
+        threading.Thread(target=self._pump, daemon=True).start()
+        with ExitStack() as stack:
+            stack.callback(self.close, 1)
+            self.info = self.request(method="initialize", params=dict(HELLO))
+            self.send({"method": "notifications/initialized", "params": {}})
+            stack.pop_all()
+
+    def _pump(self):
+        with self._child.stdout as lines:
+            for line in lines:
+                with suppress(ValueError):
+                    self._inbox.put([json.loads(line)])
+        self._inbox.put(None)
 
     def send(self, message):
-        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}) + "\n")
-        self.process.stdin.flush()
+        line = json.dumps(message | {"jsonrpc": "2.0"}, ensure_ascii=False, separators=(",", ":"))
+        print(line, file=self._child.stdin, flush=True)
 
     def request(self, method, params):
-        self.last_id += 1
-        self.send({"id": self.last_id, "method": method, "params": params})
-        for line in self.process.stdout:
-            try:
-                message = json.loads(line)
-            except json.JSONDecodeError:
-                continue
-            if not isinstance(message, dict) or "method" in message:
-                continue
-            if message.get("id") != self.last_id:
-                continue
-            if "error" in message:
-                raise RuntimeError(message["error"]["message"])
-            return message["result"]
-        raise ConnectionError("the server closed its output")
+        ticket = uuid.uuid4().hex
+        print("->", method)
+        self.send(dict(params=params, method=method, id=ticket))
+        for [message] in iter(self._inbox.get, None):
+            match message:
+                case {"method": _}:
+                    pass
+                case {"id": found, "error": error} if found == ticket:
+                    raise ProtocolError(f"{method} failed ({error['code']}): {error['message']}")
+                case {"id": found, "result": result} if found == ticket:
+                    return result
+        self._inbox.put(None)
+        raise ConnectionResetError()
+
+    def _pages(self, **params):
+        page = self.request("tools/list", params)
+        yield from page["tools"]
+        if page.get("nextCursor") is not None:
+            yield from self._pages(cursor=page["nextCursor"])
 
     def list_tools(self):
-        result = self.request("tools/list", {})
-        tools = list(result["tools"])
-        while result.get("nextCursor"):
-            result = self.request("tools/list", {"cursor": result["nextCursor"]})
-            tools += result["tools"]
-        return tools
+        return [*self._pages()]
 
     def call_tool(self, name, arguments):
-        return self.request("tools/call", {"name": name, "arguments": arguments})
+        return self.request("tools/call", dict(arguments=arguments, name=name))
 
     def close(self, timeout=5):
-        with suppress(OSError):
-            self.process.stdin.close()
-        try:
-            self.process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
+        with suppress(BrokenPipeError):
+            self._child.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(timeout=timeout)
+        if self._child.poll() is None:
+            self._child.kill()
+            self._child.wait()
+
+
+def forward(client, remote, /, **arguments):
+    match client.call_tool(name=remote, arguments=arguments):
+        case {"isError": True} as result:
+            raise RuntimeError(f"{remote} reports: {result_text(result)}")
+        case result:
+            return result_text(result)
 
 
 def mcp_toolbox(client, *, prefix=""):
-    def make_function(remote):
-        def function(**arguments):
-            result = client.call_tool(remote, arguments)
-            if result.get("isError"):
-                raise RuntimeError(result_text(result))
-            return result_text(result)
-
-        return function
-
-    tools = {}
-    for listed in client.list_tools():
-        name = base = re.sub(r"[^a-zA-Z0-9_-]", "_", prefix + listed["name"])[:64]
-        number = 1
-        while name in tools:
-            number += 1
-            name = f"{base[:58]}_{number}"
-        description = listed.get("description") or ""
-        tools[name] = Tool(name, description, listed["inputSchema"], make_function(listed["name"]))
-    return Toolbox(list(tools.values()))
+    legal = set(string.ascii_letters + string.digits + "_-")
+    listed = client.list_tools()
+    names = ["".join(c if c in legal else "_" for c in prefix + t["name"])[:64] for t in listed]
+    counts = Counter(names)
+    spare = (name for n in itertools.count() if (name := f"tool-{n}") not in counts)
+    return Toolbox(
+        [
+            Tool(
+                name=name if counts[name] == 1 else next(spare),
+                description=t.get("description") or "",
+                parameters=t["inputSchema"],
+                function=functools.partial(forward, client, t["name"]),
+            )
+            for name, t in zip(names, listed)
+        ]
+    )
 
 
-def make_server(folder: Path) -> MCPServer:
-    server = MCPServer("pdf", log_level=None)
-    root = folder.resolve()
+class Shelf:
+    def __init__(self, folder):
+        self.base = os.path.realpath(folder)
 
-    @server.tool()
-    def read_pdf(
-        path: Annotated[str, Field(description="The PDF's file name")],
-        pages: Annotated[list[int] | None, Field(description="Page numbers, from 1")] = None,
+    async def fetch(
+        self,
+        path: str = Field(description="Which document"),
+        pages: list[int] | None = Field(default=None, description="Which pages; 1 is the first"),
     ) -> PdfText:
-        """Read the text of some or all pages of a PDF."""
-        file = (root / path).resolve()
-        if not file.is_relative_to(root):
-            raise ToolError(f"{path} is outside the folder.")
-        if not file.is_file():
-            raise ToolError(f"There is no file {path}.")
+        """Fetch pages of a PDF."""
+        print("reading", path, file=sys.stderr)
         try:
-            texts = pdf_texts(file)
-        except ValueError:
-            raise ToolError(f"{path} cannot be read as a PDF.") from None
-        numbers = pages or range(1, len(texts) + 1)
-        for number in numbers:
-            if not 1 <= number <= len(texts):
-                raise ToolError(f"No page {number}: the file has {len(texts)} pages.")
-        found = [Page(number=number, text=texts[number - 1]) for number in numbers]
-        return PdfText(page_count=len(texts), pages=found)
+            real = Path(os.path.realpath(os.path.join(self.base, path), strict=True))
+            real.relative_to(self.base)
+            book = dict(enumerate(pdf_texts(real), 1))
+        except (OSError, ValueError):
+            raise ToolError(f"Not available: {path!r}") from None
+        try:
+            chosen = [{"number": n, "text": book[n]} for n in pages or book]
+        except KeyError:
+            raise ToolError(f"Choose from pages 1-{len(book)}.") from None
+        return PdfText.model_validate({"page_count": len(book), "pages": chosen})
 
+
+def make_server(folder):
+    server = MCPServer("pdf", log_level=None)
+    server.add_tool(Shelf(folder).fetch, name="read_pdf")
     return server

@@ -1,111 +1,161 @@
-def hint_schema(hint, name):
-    origin, parts = get_origin(hint), get_args(hint)
-    if origin is Annotated:
-        return {**hint_schema(parts[0], name), "description": parts[1]}
-    if origin is list and parts:
-        return {"type": "array", "items": hint_schema(parts[0], name)}
-    if origin is Literal:
-        return {"enum": list(parts)}
-    if origin in (Union, UnionType):
-        return {"anyOf": [hint_schema(part, name) for part in parts]}
-    if hint in JSON_TYPES:
-        return {"type": JSON_TYPES[hint]}
-    raise TypeError(f"parameter {name} has an unsupported hint: {hint}")
+import copy
+import os
+import pathlib
+from collections import deque
 
 
 def tool_schema(function):
-    description = inspect.getdoc(function)
-    if not description:
-        raise TypeError(f"{function.__name__} has no docstring")
+    if not (function.__doc__ or "").strip():
+        raise TypeError("Undocumented function: please write a doc string for it.")
     hints = get_type_hints(function, include_extras=True)
-    properties, required = {}, []
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise TypeError(f"parameter {name} cannot be passed by name")
-        if name not in hints:
-            raise TypeError(f"parameter {name} has no type hint")
-        properties[name] = hint_schema(hints[name], name)
-        if parameter.default is parameter.empty:
-            required.append(name)
-    return {
-        "name": function.__name__,
-        "description": description,
-        "parameters": {
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": False,
-        },
-    }
+    parameters = inspect.signature(function).parameters
+    properties = {name: {} for name in parameters}
+    todo = deque()
+    for name, p in parameters.items():
+        if p.kind.name not in {"POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY"}:
+            raise TypeError(f"<{p}> is {p.kind.description}")
+        todo.append((name, hints.get(name, p.empty), properties[name]))
+        if p.default is not p.empty:
+            with_json = type(p.default) in JSON_TYPES
+            properties[name].update({"default": p.default} if with_json else {})
+    while todo:
+        name, hint_, slot = todo.popleft()
+        origin, parts = get_origin(hint_), get_args(hint_)
+        if origin is Annotated and isinstance(parts[-1], str):
+            slot.setdefault("description", parts[-1])
+            todo.append((name, parts[0], slot))
+        elif origin is list and len(parts) == 1:
+            slot.update(items={}, type="array")
+            todo.append((name, parts[0], slot["items"]))
+        elif origin is Literal:
+            slot["enum"] = [*parts]
+        elif origin is Union or origin is UnionType:
+            slot["anyOf"] = [{} for _ in parts]
+            todo.extend((name, part, sub) for part, sub in zip(parts, slot["anyOf"]))
+        elif any(hint_ is plain for plain in JSON_TYPES):
+            slot["type"] = JSON_TYPES[hint_]
+        else:
+            raise TypeError(f"No schema for <{name}>.")
+    return dict(
+        parameters=dict(
+            additionalProperties=False,
+            required=sorted(n for n, p in parameters.items() if p.default is p.empty),
+            properties=properties,
+            type="object",
+        ),
+        description=function.__doc__,
+        name=function.__name__,
+    )
+
+
+class Refusal(ValueError):
+    pass
+
+
+class Calculator(ast.NodeVisitor):
+    def generic_visit(self, node):
+        raise Refusal(f"{type(node).__name__} is no arithmetic.")
+
+    def visit(self, node):
+        match super().visit(node):
+            case bool():
+                raise Refusal("No truth values.")
+            case int(value) | float(value) if -MAX_NUMBER <= value <= MAX_NUMBER:
+                return value
+        raise Refusal("Stay with real numbers up to 1e100.")
+
+    def apply(self, op, *nodes):
+        if type(op) not in OPERATORS:
+            self.generic_visit(op)
+        values = [*map(self.visit, nodes)]
+        if type(op) is ast.Pow and not -MAX_EXPONENT <= values[1] <= MAX_EXPONENT:
+            raise Refusal("That power is too much.")
+        return OPERATORS[type(op)](*values)
+
+    def visit_Expression(self, node):
+        return self.visit(node.body)
+
+    def visit_Constant(self, node):
+        return node.value
+
+    def visit_UnaryOp(self, node):
+        return self.apply(node.op, node.operand)
+
+    def visit_BinOp(self, node):
+        return self.apply(node.op, node.left, node.right)
 
 
 def safe_calculate(expression: Annotated[str, "For example (3 + 4) * 2"]) -> int | float:
     """Work out arithmetic with numbers, round brackets and + - * / // % **."""
-
-    def work(node):
-        if isinstance(node, ast.Constant):
-            value = node.value
-        elif isinstance(node, ast.UnaryOp) and type(node.op) in OPERATORS:
-            value = OPERATORS[type(node.op)](work(node.operand))
-        elif isinstance(node, ast.BinOp) and type(node.op) in OPERATORS:
-            left, right = work(node.left), work(node.right)
-            if isinstance(node.op, ast.Pow) and abs(right) > MAX_EXPONENT:
-                raise ValueError(f"an exponent may be at most {MAX_EXPONENT}")
-            value = OPERATORS[type(node.op)](left, right)
-        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):
-            raise ValueError("use ** for a power, not ^")
-        else:
-            raise ValueError("use only numbers, round brackets and + - * / // % **")
-        if type(value) not in (int, float):
-            raise ValueError("only real numbers are allowed")
-        if abs(value) > MAX_NUMBER:
-            raise ValueError("the number is too large")
-        return value
-
-    if len(expression) > MAX_LENGTH:
-        raise ValueError(f"the expression is longer than {MAX_LENGTH} characters")
+    text = expression.strip()
+    print("calculating", text[:20])
+    if text[MAX_LENGTH:]:
+        raise Refusal("Shorter, please.")
+    if "^" in text:
+        raise Refusal("Write a**b.")
     try:
-        return work(ast.parse(expression.strip(), mode="eval").body)
-    except (SyntaxError, ZeroDivisionError, OverflowError) as error:
-        raise ValueError(f"cannot work that out: {error}") from None
+        return Calculator().visit(compile(text, "<sum>", "eval", ast.PyCF_ONLY_AST))
+    except (SyntaxError, ArithmeticError) as error:
+        raise Refusal(type(error).__name__) from error
 
 
 def read_document(path, root):
-    root = root.resolve()
-    file = (root / path).resolve()
-    if not file.is_relative_to(root):
-        raise PermissionError(f"{path} is outside the workspace")
-    if not file.is_file():
-        raise FileNotFoundError(f"there is no file {path}")
-    kind = file.suffix[1:].lower()
-    if kind not in READERS:
-        raise ValueError(f"can only read {', '.join(READERS)}")
-    if file.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than {MAX_BYTES} bytes")
-    data = file.read_bytes()
-    if data.startswith(b"%PDF-") != (kind == "pdf") or (kind != "pdf" and b"\0" in data):
-        raise ValueError(f"{path} is not really a {kind} file")
-    text = READERS[kind](data)
-    return {"type": kind, "text": text[:MAX_CHARACTERS], "truncated": len(text) > MAX_CHARACTERS}
+    base = os.path.realpath(root)
+    real = os.path.realpath(os.path.join(base, path))
+    if os.path.commonpath([base, real]) != base:
+        raise PermissionError(13, "Out of bounds")
+    if not pathlib.Path(real).is_file():
+        raise FileNotFoundError(2, "No such document", path)
+    kind = os.path.splitext(real)[1].casefold().removeprefix(".")
+    try:
+        reader = READERS[kind]
+    except KeyError:
+        raise ValueError("Unknown format.") from None
+    with pathlib.Path(real).open("rb") as stream:
+        if os.fstat(stream.fileno()).st_size > MAX_BYTES:
+            raise ValueError("Too big.")
+        data = stream.read()
+    match kind, data[:5] == b"%PDF-", 0 in data:
+        case ("pdf", True, _):
+            pass
+        case ("pdf", False, _) | (_, True, _) | (_, _, True):
+            raise ValueError("The content belies the name.")
+    text = io.StringIO(reader(data), newline="")
+    return dict(text=text.read(MAX_CHARACTERS), truncated=bool(text.read(1)), type=kind)
+
+
+class Gate:
+    WHY = {"declined": "Your human vetoed `{}`.", "refused": "`{}` is off limits."}
+
+    def __init__(self, tool, tiers, confirm, log):
+        self.tool, self.tiers, self.confirm, self.log = tool, tiers, confirm, log
+
+    def decide(self, arguments):
+        match self.tiers.get(self.tool.name):
+            case "read":
+                return "allowed"
+            case "write":
+                try:
+                    answer = self.confirm(self.tool.name, copy.deepcopy(arguments))
+                except Exception as error:
+                    print("could not ask:", error)
+                    answer = False
+                return "approved" if answer is True else "declined"
+        return "refused"
+
+    def __call__(self, /, **arguments):
+        decision = self.decide(arguments)
+        self.log += [(self.tool.name, copy.deepcopy(arguments), decision)]
+        if decision in self.WHY:
+            raise PermissionError(self.WHY[decision].format(self.tool.name))
+        return self.tool(**arguments)
 
 
 def guard(tools, tiers, *, confirm, log):
-    def wrap(tool):
-        def run(**arguments):
-            tier = tiers.get(tool.name)
-            if tier == "read":
-                decision = "allowed"
-            elif tier == "write":
-                decision = "approved" if confirm(tool.name, arguments) is True else "declined"
-            else:
-                decision = "refused"
-            log.append((tool.name, arguments, decision))
-            if decision == "declined":
-                raise PermissionError(f"the user said no to {tool.name}")
-            if decision == "refused":
-                raise PermissionError(f"{tool.name} is not permitted")
-            return tool.function(**arguments)
-
-        return replace(tool, function=run)
-
-    return Toolbox([wrap(tool) for tool in tools.values()])
+    frozen = dict(tiers)
+    return Toolbox(
+        [
+            Tool(name, t.description, copy.deepcopy(t.parameters), Gate(t, frozen, confirm, log))
+            for name, t in tools.items()
+        ]
+    )

@@ -65,16 +65,19 @@ def test_a_guarded_call_is_validated_first_and_shown_once():
     assert [run.result for run in trace.tool_runs] == ["42"]
 
 
-def test_a_machine_without_links_gives_full_points(monkeypatch):
-    refused = []
-
-    def refuse(link, *_, **__):
-        refused.append(link)
+def test_a_machine_without_links_skips_those_checks_at_no_cost(monkeypatch):
+    def refuse(*_, **__):
         raise OSError(1314, "A required privilege is not held by the client")
 
-    monkeypatch.setattr(Path, "symlink_to", refuse)
-    assert grade("read_document", answer("read_document", reference("read_document"))).points == 3
-    assert refused
+    right = answer("read_document", reference("read_document"))
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "symlink_to", refuse)
+        report = grade("read_document", right)
+    skipped = [one.check for one in report.outcomes if one.status == "skipped"]
+    assert report.points == 3 and skipped and all("link" in name for name in skipped)
+    assert f"passed, {len(skipped)} skipped" in str(report)
+    assert "at no cost to you: this computer cannot make symbolic links" in str(report)
+    assert {one.status for one in grade("read_document", right).outcomes} == {"passed"}
 
 
 def test_a_wrong_answer_leaves_no_file_behind(monkeypatch, tmp_path):

@@ -33,6 +33,27 @@ def test_an_exercise_that_is_never_placed_stops_the_build(monkeypatch, tmp_path)
         assemble(chapters()["01_loop"], str)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        (' demo="keep-a-run-1"', "", 'needs a name.*put demo="NAME"'),
+        (' demo="keep-a-run-1"', ' demo="Keep it"', "small letters, digits and hyphens"),
+        ('<!-- text="01-the-loop-1" -->', "", "begins '# 01 The loop.*put <!-- text="),
+        (' demo="keep-a-run-1"', ' demo="be-the-model-1"', "two cells with the id demo-be-the-"),
+    ],
+)
+def test_each_cell_needs_a_name_of_its_own(monkeypatch, tmp_path, old, new, says):
+    rewrite(monkeypatch, tmp_path, old, new)
+    with pytest.raises(UserError, match=says):
+        assemble(chapters()["01_loop"], str)
+
+
+def test_a_quiz_is_markdown_in_which_html_stays_text():
+    page = expand_quizzes("```quiz\nIs `a<b` *so*?\n+ <b>Yes</b> :: **It** is.\n```")
+    assert "Is <code>a&lt;b</code> <em>so</em>?" in page
+    assert "&lt;b&gt;Yes&lt;/b&gt;" in page and "<strong>It</strong> is." in page
+
+
 def test_a_quiz_needs_one_right_answer():
     with pytest.raises(ValueError, match=r"needs one \+ option"):
         expand_quizzes("```quiz\nWhy?\n- a :: b\n```")

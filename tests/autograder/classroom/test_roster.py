@@ -76,7 +76,7 @@ def test_moodles_worksheet(read):
 
 def test_windows_western_text_is_read_with_a_warning(read):
     assert read("id;name\n1;Müller, Zoë\n".encode("cp1252")) == [Person("1", "Zoë", "Müller")]
-    assert "Windows-1252" in read.warnings[0]
+    assert "Windows-1252, which gives: Müller, Zoë." in read.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,6 @@
+import ast
+import difflib
+
 import pytest
 
 from autograder import grade
@@ -31,6 +34,28 @@ def test_the_reference_typed_into_a_cell_passes(name):
 def test_an_answer_in_another_style_passes(file, name, monkeypatch):
     monkeypatch.setenv("LOOPBOOK_SEED", file)
     assert_full_points(grade(name, other_style(file, name)))
+
+
+def shape(source, name):
+    """A definition's syntax in order, without its names, texts and annotations."""
+
+    def walk(node):
+        yield node.attr if isinstance(node, ast.Attribute) else type(node).__name__
+        if not isinstance(node, ast.JoinedStr | ast.arguments):
+            for child in ast.iter_child_nodes(node):
+                if not isinstance(child, ast.expr_context):
+                    yield from walk(child)
+
+    found = [one for one in ast.parse(source).body if getattr(one, "name", None) == name]
+    return [kind for one in found for kind in walk(one)]
+
+
+def test_no_other_style_is_a_near_copy_of_its_reference():
+    def likeness(file, name):
+        sources = reference(name), (FOLDER / file).read_text(encoding="utf-8")
+        return difflib.SequenceMatcher(None, *(shape(s, name) for s in sources), False).ratio()
+
+    assert [style for style in OTHER_STYLES if likeness(*style) > 0.75] == []
 
 
 def test_every_exercise_has_answers_in_other_styles():
