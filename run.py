@@ -36,6 +36,8 @@ def install(extras: str) -> None:
     pip = [uv, "pip", "install", "--python", str(PYTHON), "--compile-bytecode"] if uv else []
     pip = pip or [str(PYTHON), "-m", "pip", "install"]
     steps.append([*pip, "--quiet", "--constraint", "constraints.txt", "--editable", f".{extras}"])
+    # pip compiles every package but an editable one.
+    steps.append([str(PYTHON), "-m", "compileall", "-q", "autograder", "course", "solutions"])
     for step in steps:
         # Standard output stays clean for `check --json`.
         if subprocess.call(step, cwd=ROOT, stdout=sys.stderr) != 0:
@@ -53,8 +55,8 @@ def main(arguments: list[str]) -> int:
     if testing and not rest:
         # Many tests wait for a kernel or a browser, so one worker more than there are cores.
         folder, rest = ROOT, [f"--numprocesses={min((os.cpu_count() or 1) + 1, 4)}"]
-        # nbval needs all of a notebook's cells in one worker. The quick tests stay at the end.
-        rest += ["--dist=loadscope", "--no-loadscope-reorder"]
+        # The quick tests stay at the end.
+        rest += ["--no-loadscope-reorder"]
     command = [str(PYTHON), "-P", "-m", module, *rest]
     with subprocess.Popen(command, cwd=folder, env={**os.environ, "PATH": path}) as child:
         # Ctrl-C reaches the child too, and is the child's to answer.

@@ -1,11 +1,12 @@
 """How long the command line takes, against loading the one library that a check cannot lack."""
 
+import compileall
 import statistics
 import subprocess
 import sys
 import time
 
-from autograder.catalogue import chapters
+from autograder.catalogue import CHECKOUT, chapters
 
 RUNS = 15
 BASE = 'python -c "import openai"'
@@ -19,6 +20,9 @@ COMMANDS = {
 
 def main() -> int:
     """Run them in turn, so that all meet the same load. Fails if a median misses its target."""
+    # As openai is, and as an install leaves them.
+    for package in ("autograder", "course", "solutions"):
+        compileall.compile_dir(CHECKOUT / package, quiet=1)
     times: dict[str, list[float]] = {name: [] for name in COMMANDS}
     for _ in range(RUNS):
         for name, (arguments, _) in COMMANDS.items():

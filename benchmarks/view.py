@@ -23,7 +23,7 @@ _REPLAY = """
 import time
 from benchmarks.view import long_run
 from course import watch
-from course.trace import record
+from course.runs.trace import record
 from course.viewer import live
 
 live.REPAINT_SECONDS = {repaint}

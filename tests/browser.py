@@ -86,13 +86,16 @@ def _wait_for(address, process, home):
 
 
 class Notebook:
-    """One notebook, open in its own page."""
+    """One notebook, in front in a page. JupyterLab is loaded there if the page is still blank."""
 
     def __init__(self, page, address, name=None, kernel=True):
         self.page = page
         page.set_default_timeout(SECONDS * 1000)
-        path = f"/lab/workspaces/{time.time_ns()}/tree/{name}" if name else "/"
-        page.goto(f"{address}{path}?token={TOKEN}")
+        if page.url.startswith(address):
+            self.finish("docmanager:open", path=name)
+        else:
+            path = f"/lab/workspaces/{time.time_ns()}/tree/{name}" if name else "/"
+            page.goto(f"{address}{path}?token={TOKEN}")
         self.root = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Notebook")
         self.root.locator(".jp-Cell").first.wait_for()
         if kernel:
@@ -150,5 +153,8 @@ class Notebook:
         return self.root.locator('[data-mime-type="application/vnd.jupyter.stderr"]')
 
     def close(self):
-        self.page.evaluate("() => jupyterapp.serviceManager.sessions.shutdownAll()")
-        self.page.close()
+        """End the page's kernels, and close its notebooks without saving them."""
+        self.page.evaluate("""async () => {
+            await jupyterapp.serviceManager.sessions.shutdownAll();
+            for (const tab of [...jupyterapp.shell.widgets('main')]) if (tab.context) tab.dispose();
+        }""")

@@ -9,6 +9,7 @@ import typer
 
 from autograder.cli.classroom import app as class_app
 from autograder.errors import plain_errors
+from autograder.process import loading
 
 WORK = Path("work")
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder with your notebooks.")]
@@ -57,6 +58,7 @@ def start(
 
 @app.command()
 def check(
+    context: typer.Context,
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -70,9 +72,10 @@ def check(
     """Grade saved notebooks. Exits with 0 if all pass, 1 if not, and 2 if one is unreadable."""
     from autograder.isolation.launcher import Launcher
 
-    with plain_errors(), Launcher() as launcher:
-        from autograder.cli.points import print_points
-        from autograder.learner.folders import mark_paths
+    with plain_errors(), context.obj or Launcher() as launcher:
+        with loading():
+            from autograder.cli.points import print_points
+            from autograder.learner.folders import mark_paths
 
         marked = mark_paths(paths or [_default_folder()], launcher)
     raise typer.Exit(print_points(marked, as_json))

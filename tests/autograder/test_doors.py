@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import shutil
 
 import nbformat
 import pytest
@@ -11,6 +10,7 @@ from nbclient import NotebookClient
 
 from autograder.catalogue import CHECKOUT, chapters
 from tests.notebooks import cell, edited, save, starter
+from tests.stock import nbgrader
 
 LOGS = "    import logging, warnings\n    logging.warning('here')\n    warnings.warn('here')\n"
 HALF_RIGHT = {
@@ -75,17 +75,11 @@ def test_under_pytest(half_right, python):
 
 
 @pytest.fixture(scope="module")
-def course(tmp_path_factory, python):
+def folder(tmp_path_factory, python):
     folder = tmp_path_factory.mktemp("term") / "Agents 101"
     assert python("autograder", "class", "init", folder).returncode == 0
-
-    def nbgrader(*arguments):
-        result = python("nbgrader", *arguments, cwd=folder)
-        assert result.returncode == 0, result.stderr
-        return result
-
-    nbgrader("generate_assignment", "[0-9]*")
-    return folder, nbgrader
+    assert python("nbgrader", "generate_assignment", "[0-9]*", cwd=folder).returncode == 0
+    return folder
 
 
 def released(folder, chapter):
@@ -95,8 +89,7 @@ def released(folder, chapter):
 
 
 @pytest.mark.parametrize("chapter", chapters())
-def test_nbgrader_releases_the_starter(course, chapter):
-    folder, _ = course
+def test_nbgrader_releases_the_starter(folder, chapter):
     sources = [
         [one["source"] for one in n["cells"]] for n in (released(folder, chapter), starter(chapter))
     ]
@@ -104,15 +97,17 @@ def test_nbgrader_releases_the_starter(course, chapter):
     assert [file.name for file in (folder / "release" / chapter).iterdir()] == [f"{chapter}.ipynb"]
 
 
-def test_under_stock_nbgrader(course):
-    folder, nbgrader = course
+def test_under_stock_nbgrader(folder):
     wanted = {}
     # Stock nbgrader takes ten seconds for a notebook, so one starter stands for all.
     save(starter("01_loop"), folder / "submitted" / "none" / "01_loop" / "01_loop.ipynb")
     wanted["none", "01_loop"] = 0
     for chapter in chapters().values():
-        (place := folder / "submitted" / "all" / chapter.id).mkdir(parents=True)
-        shutil.copy(chapter.worked_file, place)
+        worked = json.loads(chapter.worked_file.read_bytes())
+        # nbval runs every demo between these answers. Here the other two students run theirs.
+        for one in worked["cells"]:
+            one["source"] = "" if one["id"].startswith("demo-") else one["source"]
+        save(worked, folder / "submitted" / "all" / chapter.id / f"{chapter.id}.ipynb")
         wanted["all", chapter.id] = sum(exercise.points for exercise in chapter.exercises)
     notebook = released(folder, "01_loop")
     for name, source in HALF_RIGHT.items():
@@ -120,10 +115,10 @@ def test_under_stock_nbgrader(course):
     half = save(notebook, folder / "submitted" / "half" / "01_loop" / "01_loop.ipynb")
     wanted["half", "01_loop"] = sum(POINTS)
 
-    assert "its status is `empty`" in nbgrader("validate", half).stdout
-    nbgrader("autograde", "[0-9]*")
-    nbgrader("generate_feedback", "01_loop", "--student", "half")
-    nbgrader("export")
+    assert "its status is `empty`" in nbgrader(folder, "validate", half)
+    nbgrader(folder, "autograde", "[0-9]*")
+    nbgrader(folder, "generate_feedback", "01_loop", "--student", "half")
+    nbgrader(folder, "export")
     with (folder / "grades.csv").open(encoding="utf-8") as file:
         scores = {
             (row["student_id"], row["assignment"]): float(row["score"])

@@ -80,8 +80,9 @@ def _add_files(folder: Path) -> int:
         Path(CONFIG): _CONFIG.format(hook=_HOOK, course_id=course_id(folder.resolve())),
     }
     for chapter in chapters().values():
-        notebook = assemble(chapter, lambda source: source)
-        files[Path("source", chapter.id, f"{chapter.id}.ipynb")] = nbformat.writes(notebook) + "\n"
+        name = Path("source", chapter.id, f"{chapter.id}.ipynb")
+        if not os.path.lexists(folder / name):
+            files[name] = nbformat.writes(assemble(chapter, lambda source: source)) + "\n"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / SEED.parent).mkdir(mode=0o700, exist_ok=True)
     new = [name for name in files if not os.path.lexists(folder / name)]

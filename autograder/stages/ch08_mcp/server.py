@@ -5,6 +5,7 @@ the protocol. It also ends when left waiting, since nothing else can wake a clie
 A sandbox may hide the course's packages from it, so it imports none of them.
 """
 
+import gc
 import importlib
 import io
 import json
@@ -190,6 +191,8 @@ def run_sdk(word: str, pipes: Pipes) -> None:
 
 def main(script_file: str, log: str) -> None:
     """Serve, and end."""
+    # This process is gone within seconds, and collecting would take a third of the SDK's loading.
+    gc.disable()
     with open(script_file, encoding="utf-8") as file:  # noqa: PTH123 (pathlib is slow to import)
         script = json.load(file)
     pipes, patience = Pipes(log), script["patience"]

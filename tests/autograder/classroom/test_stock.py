@@ -3,26 +3,15 @@
 import csv
 import json
 
-import pytest
-
 from autograder.catalogue import chapters
 from tests.autograder.classroom.test_damage import MENDABLE, changed, own_cell
 from tests.autograder.classroom.test_term import HIDDEN
 from tests.classes import HALF_AGENT, loop, write
+from tests.stock import nbgrader
 
 
-@pytest.fixture(scope="module")
-def nbgrader(python):
-    def run(course, *arguments, code=0):
-        result = python("nbgrader", *arguments, cwd=course.root)
-        assert result.returncode == code, result.stderr
-        return result.stdout + result.stderr
-
-    return run
-
-
-def exported_by(nbgrader, course):
-    nbgrader(course, "export")
+def exported_by(course):
+    nbgrader(course.root, "export")
     with (course.root / "grades.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["assignment"] == "01_loop"]
     return {row["student_id"]: row["score"] for row in rows}
@@ -40,12 +29,12 @@ def rows_of(course):
         }
 
 
-def test_the_gradebook_equals_stock_nbgraders(course, nbgrader, tmp_path):
+def test_the_gradebook_equals_stock_nbgraders(course, tmp_path):
     write(course.root, {"private/hidden/test_hidden_run_agent.py": HIDDEN})
     course("hidden", "run_agent", 2)
     course("points", "run_agent", 10)
     course.configure("c.LateSubmissionPlugin.penalty_method = 'zero'")
-    nbgrader(course, "generate_assignment", "01_loop")
+    nbgrader(course.root, "generate_assignment", "01_loop")
     release = course.root / "release" / "01_loop" / "01_loop.ipynb"
     assert b"pelican" not in release.read_bytes()
     course.collect(
@@ -58,20 +47,20 @@ def test_the_gradebook_equals_stock_nbgraders(course, nbgrader, tmp_path):
     )
     twin = course.copy(tmp_path / "twin")
     course("grade")
-    nbgrader(twin, "autograde", "01_loop")
+    nbgrader(twin.root, "autograde", "01_loop")
     assert rows_of(course) == rows_of(twin)
     wanted = {"1": "15.0", "2": "9.67", "3": "0.0", "4": "0.0"}
-    assert exported_by(nbgrader, course) == course.exported() == twin.exported() == wanted
+    assert exported_by(course) == course.exported() == twin.exported() == wanted
 
     for one in (course, twin):
-        nbgrader(one, "generate_feedback", "01_loop", "--student", "2")
+        nbgrader(one.root, "generate_feedback", "01_loop", "--student", "2")
         assert "run_agent: 6.67 of 10 points" in one.feedback("2")
         assert "failed, 0 of 2 points" in one.feedback("2") and "pelican" not in one.feedback("2")
-    nbgrader(course, "generate_assignment", "01_loop", "--force")
+    nbgrader(course.root, "generate_assignment", "01_loop", "--force")
     assert rows_of(course) == rows_of(twin)
 
 
-def test_the_settings_mend_a_damaged_notebook(course, nbgrader):
+def test_the_settings_mend_a_damaged_notebook(course):
     from tests.autograder.classroom import test_damage as damage
 
     notebook = loop(agent=HALF_AGENT)
@@ -81,13 +70,13 @@ def test_the_settings_mend_a_damaged_notebook(course, nbgrader):
     course.submit("a_cut_off", "{")
     course.submit("all_at_once", json.dumps(notebook).encode("utf-8-sig"))
     course.submit("no_metadata", MENDABLE["no_metadata"][0])
-    nbgrader(course, "generate_assignment", "01_loop")
-    assert "for student 'a_cut_off'" in nbgrader(course, "autograde", "01_loop", code=1)
+    nbgrader(course.root, "generate_assignment", "01_loop")
+    assert "for student 'a_cut_off'" in nbgrader(course.root, "autograde", "01_loop", code=1)
     assert course.exported() == {"a_cut_off": "", "all_at_once": "6.0", "no_metadata": "6.0"}
     assert (course.root / "autograded/all_at_once/01_loop/01_loop.ipynb").stat().st_size < 500_000
 
 
-def test_the_exchange_carries_our_feedback_back(course, nbgrader, python, tmp_path):
+def test_the_exchange_carries_our_feedback_back(course, tmp_path):
     (tmp_path / "exchange").mkdir()
     settings = f"c.Exchange.root = {str(tmp_path / 'exchange')!r}\n"
     settings += f"c.Exchange.cache = {str(tmp_path / 'cache')!r}"
@@ -95,18 +84,17 @@ def test_the_exchange_carries_our_feedback_back(course, nbgrader, python, tmp_pa
     home = write(tmp_path / "home", {"nbgrader_config.py": f"c = get_config()\n{settings}"})
 
     def student(command):
-        result = python("nbgrader", command, "00_welcome", "--course", "Agents_101", cwd=home)
-        assert result.returncode == 0, result.stderr
+        nbgrader(home, command, "00_welcome", "--course", "Agents_101")
 
     for command in ("generate_assignment", "release_assignment"):
-        nbgrader(course, command, "00_welcome")
+        nbgrader(course.root, command, "00_welcome")
     student("fetch_assignment")
     write(home, {"00_welcome/00_welcome.ipynb": chapters()["00_welcome"].worked_file.read_bytes()})
     student("submit")
-    nbgrader(course, "collect", "00_welcome")
+    nbgrader(course.root, "collect", "00_welcome")
     course("grade")
     course("report")
-    nbgrader(course, "release_feedback", "00_welcome")
+    nbgrader(course.root, "release_feedback", "00_welcome")
     student("fetch_feedback")
     [page] = home.glob("00_welcome/feedback/*/00_welcome.html")
     assert "00_welcome: 2 of 2 points" in page.read_text(encoding="utf-8")

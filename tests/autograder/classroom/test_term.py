@@ -287,7 +287,7 @@ def test_each_worked_notebook_earns_everything_and_each_starter_nothing(course):
     for chapter in chapters().values():
         course.submit("all", chapter.worked_file.read_bytes(), chapter=chapter.id)
         course.submit("none", chapter.starter_file.read_bytes(), chapter=chapter.id)
-    course("grade")
+    course("grade", "--jobs", 1)
     for chapter in chapters().values():
         scores = course.scores(chapter.id)
         names = {f"check_{one.name}": one.points for one in chapter.exercises}

@@ -97,6 +97,15 @@ def test_a_wild_answer_gets_a_report_and_leaves_the_process_as_it_was(line, says
 def test_interrupt_is_not_swallowed():
     with pytest.raises(KeyboardInterrupt):
         grade("run_agent", with_line("raise KeyboardInterrupt"))
+    assert grade("run_agent", with_line("pass")).status == "passed"
+
+
+def test_nothing_of_one_answer_is_left_for_the_next():
+    """An exercise's checks are collected once, and run again for each answer."""
+    answers = [with_line("pass"), with_line("raise KeyError"), with_line("pass")] * 2
+    reports = [grade("run_agent", one) for one in answers]
+    assert [report.points for report in reports] == [3, 0, 3] * 2
+    assert reports[:3] == reports[3:]
 
 
 @pytest.mark.parametrize(("points", "earned"), [(None, 2.0), (10, 6.67), (0.005, 0.0), (0, 0.0)])

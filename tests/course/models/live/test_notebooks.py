@@ -11,6 +11,7 @@ from autograder import grade
 from autograder.catalogue import chapters
 from tests.notebooks import answer, code, edited, insert, right, save
 from tests.provider import KEY, failure
+from tests.stock import nbgrader
 
 OWN_CLIENT = "import openai\nopenai.OpenAI(base_url={url!r}, api_key='k').chat.completions.create(model='m', messages=[])"
 CONNECTS = "from course import connect\nconnect()(messages=[{'role': 'user', 'content': 'Hi'}])"
@@ -52,12 +53,12 @@ def test_an_answer_that_reaches_for_a_real_model_is_stopped(provider, call):
     assert provider.seen == []
 
 
-def test_no_way_of_grading_sends_a_request(provider, loopbook, python, new_course, tmp_path):
+def test_no_way_of_grading_sends_a_request(provider, loopbook, new_course, tmp_path):
     notebook = insert(right("00_welcome"), "check-ask", code(CONNECTS))
     course = new_course.copy(tmp_path / "class")
     course.submit("a", notebook, "00_welcome.ipynb", "00_welcome")
     for command in ("generate_assignment", "autograde"):
-        assert python("nbgrader", command, "00_welcome", cwd=course.root).returncode == 0
+        nbgrader(course.root, command, "00_welcome")
     assert course.scores("00_welcome") == {"a": {"check_ask": 2}}
     insert(notebook, "check-ask", code(OWN_CLIENT.format(url=provider.url)))
     course.submit("a", notebook, "00_welcome.ipynb", "00_welcome")

@@ -11,30 +11,24 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
-@pytest.fixture(scope="session")
-def lab_server(tmp_path_factory):
+# Playwright keeps an event loop running, which must be gone before another test needs its own.
+@pytest.fixture(scope="package")
+def lab(tmp_path_factory):
     from tests import browser as lab
 
     if not lab.chromium():
         unavailable("Chromium is not on PATH. LOOPBOOK_BROWSER can name it.")
     folder = tmp_path_factory.mktemp("work")
-    with lab.server(folder, tmp_path_factory.mktemp("home")) as address:
-        yield folder, address
-
-
-# Playwright keeps an event loop running, which must be gone before another test needs its own.
-@pytest.fixture(scope="module")
-def lab(lab_server):
-    from tests import browser as lab
-
-    with lab.browser() as browser:
-        # Pages share one cache, so only the first has to fetch and compile JupyterLab.
-        yield *lab_server, browser.new_context(viewport={"width": 1200, "height": 900})
+    with lab.server(folder, tmp_path_factory.mktemp("home")) as address, lab.browser() as browser:
+        yield folder, address, browser.new_context(viewport={"width": 1200, "height": 900})
 
 
 @pytest.fixture
 def open_notebook(lab, request):
-    """Opens a starter by its name, a notebook given as JSON, or whatever JupyterLab starts on."""
+    """Opens a starter by its name, a notebook given as JSON, or whatever JupyterLab starts on.
+
+    Loading JupyterLab takes longer than most tests, so they share a page. Each has its own kernel.
+    """
     from tests.browser import Notebook
 
     folder, address, context = lab
@@ -43,7 +37,12 @@ def open_notebook(lab, request):
     def open_notebook(notebook=None):
         if isinstance(notebook, dict):
             notebook = save(notebook, folder / f"{request.node.originalname}.ipynb").name
-        opened.append(Notebook(context.new_page(), address, notebook))
+        [page] = context.pages or [context.new_page()]
+        if opened:
+            opened.pop().close()
+        if notebook is None:
+            page.goto("about:blank")
+        opened.append(Notebook(page, address, notebook))
         return opened[-1]
 
     yield open_notebook
