@@ -63,7 +63,7 @@ def judge(chapter: Chapter, names: list[str]) -> Counter[str]:
     references = {one.name: solved(cells[one.name]) for one in chapter.exercises}
     wanted = [one for one in chapter.exercises if not names or {one.name, chapter.id} & {*names}]
     mutants = [mutant for one in wanted for mutant in mutants_of(one, references[one.name])]
-    attempts = [
+    candidates = [
         Candidate([*(references | {one.exercise.name: one.source}).values()], (one.exercise,))
         for one in mutants
     ]
@@ -73,7 +73,7 @@ def judge(chapter: Chapter, names: list[str]) -> Counter[str]:
     if not mutants:
         return counts
     # Were the references to fail here, every mutant would seem to be killed.
-    reports = grade_all(chapter, [Candidate([*references.values()], chapter.exercises), *attempts])
+    reports = grade_all(chapter, [Candidate([*references.values()], chapter.exercises), *candidates])
     if failed := [str(one) for one in next(reports) if one.status != "passed"]:
         raise RuntimeError(failed[0])
     for mutant, [report] in zip(mutants, reports, strict=True):

@@ -24,7 +24,7 @@ import time
 from benchmarks.view import long_run
 from course import watch
 from course.runs.trace import record
-from course.viewer import live
+from course.viewer.widgets import live
 
 live.REPAINT_SECONDS = {repaint}
 events = long_run({steps})
