@@ -73,7 +73,9 @@ def judge(chapter: Chapter, names: list[str]) -> Counter[str]:
     if not mutants:
         return counts
     # Were the references to fail here, every mutant would seem to be killed.
-    reports = grade_all(chapter, [Candidate([*references.values()], chapter.exercises), *candidates])
+    reports = grade_all(
+        chapter, [Candidate([*references.values()], chapter.exercises), *candidates]
+    )
     if failed := [str(one) for one in next(reports) if one.status != "passed"]:
         raise RuntimeError(failed[0])
     for mutant, [report] in zip(mutants, reports, strict=True):

@@ -12,15 +12,24 @@ from tests.notebooks import cell, code, edited, insert, reference, right, save, 
 TOOL_CALL, AGENT = reference("run_tool_call"), reference("run_agent")
 
 
-def marked(notebook, folder):
-    with Launcher() as launcher:
-        [one] = mark_paths([save(notebook, folder / "mine (1).ipynb")], launcher)
-    assert one.error is None
-    return one
+@pytest.fixture(scope="module")
+def launcher():
+    with Launcher() as one:
+        yield one
 
 
-def points(notebook, folder):
-    return [report.points for report in marked(notebook, folder).reports]
+@pytest.fixture
+def marked(launcher, tmp_path):
+    def marked(notebook):
+        [one] = mark_paths([save(notebook, tmp_path / "mine (1).ipynb")], launcher)
+        assert one.error is None
+        return one
+
+    return marked
+
+
+def points(marked):
+    return [report.points for report in marked.reports]
 
 
 def test_starters_earn_nothing_and_worked_notebooks_everything(loopbook):
@@ -63,7 +72,7 @@ def test_the_board_says_what_to_do_next(loopbook, tmp_path):
     assert result.exit_code == 1
 
 
-def test_a_messy_notebook_earns_what_its_answers_deserve(tmp_path):
+def test_a_messy_notebook_earns_what_its_answers_deserve(marked, tmp_path):
     (tmp_path / "mine.py").write_text("LIMIT = 'limit'", encoding="utf-8")
     (tmp_path / "json.py").write_text("raise SystemExit", encoding="utf-8")
     agent = edited("run_agent", '"limit"', "LIMIT", '"empty"', "EMPTY", "run_tool_call(", "helper(")
@@ -81,11 +90,11 @@ def test_a_messy_notebook_earns_what_its_answers_deserve(tmp_path):
         code(f"{agent}\ncheck('run_agent')".replace("\n", "\r\n")),
     )
     notebook["cells"].remove(cell(notebook, "setup-imports"))
-    assert points(notebook, tmp_path) == [3, 3]
+    assert points(marked(notebook)) == [3, 3]
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_definition_counts_under_a_demos_if(tmp_path):
+def test_a_definition_counts_under_a_demos_if(marked, tmp_path):
     notebook = starter(
         "01_loop", run_tool_call=TOOL_CALL, run_agent=edited("run_agent", '"empty"', "empty()")
     )
@@ -93,37 +102,37 @@ def test_a_definition_counts_under_a_demos_if(tmp_path):
         "if ready('run_agent'):\n    import html\n    with watch('It'):\n"
         "        def empty(): return html.escape('empty')\n        open('ran', 'w')"
     )
-    assert points(notebook, tmp_path) == [3, 3]
+    assert points(marked(notebook)) == [3, 3]
     assert not (tmp_path / "ran").exists()
 
 
-def test_without_any_metadata_the_last_real_definition_counts(tmp_path):
+def test_without_any_metadata_the_last_real_definition_counts(marked):
     notebook = starter("01_loop", run_tool_call=TOOL_CALL)
     insert(notebook, "setup-imports", code("def run_agent(*a, **k):\n    return 1"), code(AGENT))
     notebook["metadata"] = {}
     for one in notebook["cells"]:
         one["metadata"] = {}
         del one["id"]
-    assert points(notebook, tmp_path) == [3, 3]
+    assert points(marked(notebook)) == [3, 3]
 
 
-def test_a_future_import_holds_for_the_cells_after_it(tmp_path):
+def test_a_future_import_holds_for_the_cells_after_it(marked):
     hinted = edited("ask", "chat: Chat", "chat: NotImported")
     notebook = scratch("from __future__ import annotations", hinted)
-    assert points(notebook, tmp_path) == [2]
+    assert points(marked(notebook)) == [2]
 
 
-def test_an_endless_cell_costs_only_what_it_had_not_defined(tmp_path, impatient):
+def test_an_endless_cell_costs_only_what_it_had_not_defined(marked, impatient):
     endless = "\nwhile True: pass\n"
     notebook = starter("01_loop", run_tool_call=TOOL_CALL + endless, run_agent=endless + AGENT)
-    reports = marked(notebook, tmp_path).reports
+    reports = marked(notebook).reports
     assert [report.points for report in reports] == [3, 0]
     assert "did not finish in time" in str(reports[1])
 
 
-def test_a_syntax_error_is_shown_and_costs_only_its_exercise(tmp_path):
+def test_a_syntax_error_is_shown_and_costs_only_its_exercise(marked):
     broken = edited("run_tool_call", "not in tools:", "not in tools")
-    reports = marked(starter("01_loop", run_tool_call=broken, run_agent=AGENT), tmp_path).reports
+    reports = marked(starter("01_loop", run_tool_call=broken, run_agent=AGENT)).reports
     assert [report.points for report in reports] == [0, 3]
     assert "if name not in tools" in str(reports[0]) and "SyntaxError" in str(reports[0])
 
@@ -132,7 +141,7 @@ def test_a_syntax_error_is_shown_and_costs_only_its_exercise(tmp_path):
     ("line", "says"),
     [("9 ** 9 ** 9", "had to be killed"), ("import os; os.kill(os.getpid(), 9)", "process died")],
 )
-def test_what_cannot_be_interrupted_costs_only_its_stage(line, says, tmp_path, impatient):
+def test_what_cannot_be_interrupted_costs_only_its_stage(line, says, marked, impatient):
     fuse = edited(
         "run_agent",
         "        if not reply.tool_calls:",
@@ -144,8 +153,7 @@ def test_what_cannot_be_interrupted_costs_only_its_stage(line, says, tmp_path, i
             run_tool_call=TOOL_CALL,
             run_agent=fuse.replace("run_tool_call(", "helper(")
             + "\nfrom solutions.loop import run_tool_call as helper",
-        ),
-        tmp_path,
+        )
     ).reports
     assert [report.points for report in reports] == [3, 2]
     assert says in str(reports[1])

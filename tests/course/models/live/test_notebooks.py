@@ -1,10 +1,12 @@
 """The switch is on, and a key is set."""
 
 import json
+import os
 import re
 
 import nbformat
 import pytest
+from jupyter_client import KernelManager
 from nbclient import NotebookClient
 
 from autograder import grade
@@ -13,6 +15,7 @@ from tests.notebooks import answer, code, edited, insert, right, save
 from tests.provider import KEY, failure
 from tests.stock import nbgrader
 
+SETTINGS = ("LLM_", "OPENAI_", "LOOPBOOK_LIVE")
 OWN_CLIENT = "import openai\nopenai.OpenAI(base_url={url!r}, api_key='k').chat.completions.create(model='m', messages=[])"
 CONNECTS = "from course import connect\nconnect()(messages=[{'role': 'user', 'content': 'Hi'}])"
 
@@ -22,18 +25,36 @@ def switched_on(no_settings, monkeypatch):
     monkeypatch.setenv("LOOPBOOK_LIVE", "1")
 
 
-def run(chapter, folder):
+@pytest.fixture(scope="module")
+def kernel():
+    """The chapters share one, because loading the course takes longer than most of their demos."""
+    manager = KernelManager()
+    manager.start_kernel(env={k: v for k, v in os.environ.items() if not k.startswith(SETTINGS)})
+    yield manager
+    manager.shutdown_kernel()
+
+
+def run(chapter, folder, kernel=None):
     notebook = nbformat.read(chapters()[chapter].worked_file, as_version=4)
     # The tests below cover the checks, which take longer than the demos.
     notebook.cells = [cell for cell in notebook.cells if not cell.id.startswith("check-")]
-    NotebookClient(notebook, allow_errors=True, timeout=300).execute(cwd=folder)
+    settings = {k: v for k, v in os.environ.items() if k.startswith(SETTINGS)}
+    afresh = f"%reset -f\nimport os\nos.environ.update({settings})\nos.chdir({str(folder)!r})"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(f"{afresh}\ndel os"))
+    client = NotebookClient(notebook, kernel, allow_errors=True, timeout=300)
+    client.execute()
+    if kernel:
+        client.kc.stop_channels()
+    notebook.cells[0].source = ""
     assert KEY not in json.dumps(notebook)
     return [output for cell in notebook.cells for output in cell.get("outputs", [])]
 
 
 @pytest.mark.parametrize("chapter", chapters())
-def test_every_demo_ends_in_a_result_on_a_model_that_only_chats(provider, chapter, tmp_path):
-    outputs = run(chapter, tmp_path)
+def test_every_demo_ends_in_a_result_on_a_model_that_only_chats(
+    provider, chapter, tmp_path, kernel
+):
+    outputs = run(chapter, tmp_path, kernel)
     assert [one.evalue for one in outputs if one.output_type == "error"] == []
     assert provider.seen and re.search("(live|Live model): tiny", json.dumps(outputs))
 
