@@ -37,7 +37,7 @@ class Cost:
 
 def run(folder: Path, *arguments: object) -> Cost:
     """Run `python -m ...`, and watch it and all that it starts."""
-    start, most = time.perf_counter(), 0
+    start, most, pause = time.perf_counter(), 0, 0.25
     command = [sys.executable, "-m", *map(str, arguments)]
     with tempfile.TemporaryFile() as log:
         process = psutil.Popen(command, cwd=folder, stdout=log, stderr=log)
@@ -47,7 +47,9 @@ def run(folder: Path, *arguments: object) -> Cost:
                 family = [process, *process.children(recursive=True)]
                 most = max(most, sum(one.memory_full_info().pss for one in family))
             with suppress(psutil.TimeoutExpired):
-                process.wait(2)
+                process.wait(pause)
+            # A look costs time, so only a short command is looked at often.
+            pause = min(1.5 * pause, 2)
         if process.returncode:
             log.seek(0)
             sys.exit(log.read().decode())
