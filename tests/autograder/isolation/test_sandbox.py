@@ -114,11 +114,13 @@ def test_a_killed_run_leaves_nothing_behind_and_the_next_goes_on(course, tmp_pat
             time.sleep(0.1)
         assert "at work here" in course("grade", code=2)
         started = psutil.Process(grader.pid).children(recursive=True)
+        assert family(temporary)
         grader.kill()
     deadline = time.monotonic() + 60
-    while family(course.root) and time.monotonic() < deadline:
+    # The helper ends last, and is known by the scratch folder that it has to remove.
+    while (left := family(course.root) + family(temporary)) and time.monotonic() < deadline:
         time.sleep(0.1)
-    assert len(started) >= 4 and family(course.root) == [] and list(temporary.iterdir()) == []
+    assert len(started) >= 4 and left == [] and list(temporary.iterdir()) == []
     assert course.exported() == {"a": "6.0", "b": "6.0", "c": "", "d": ""}
     course.submit("c", loop(TOOL_CALL))
     assert "2 graded, 2 unchanged and skipped" in course("grade")
