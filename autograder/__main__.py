@@ -3,13 +3,17 @@
 import sys
 from contextlib import nullcontext
 
-from autograder.isolation.launcher import Launcher
 from autograder.process import loading
 
 
 def main() -> None:
     """Run a command. For `check`, the grader loads on one core while typer does on another."""
-    with Launcher() if sys.argv[1:2] == ["check"] else nullcontext() as launcher:
+    launcher = None
+    if sys.argv[1:2] == ["check"]:
+        from autograder.isolation.launcher import Launcher
+
+        launcher = Launcher()
+    with launcher or nullcontext():
         with loading():
             from autograder.cli.main import app
 

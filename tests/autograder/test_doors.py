@@ -78,6 +78,7 @@ def test_under_pytest(half_right, python):
 def folder(tmp_path_factory, python):
     folder = tmp_path_factory.mktemp("term") / "Agents 101"
     assert python("autograder", "class", "init", folder).returncode == 0
+    # The one start of nbgrader from cold. Every other is forked from a process that has loaded it.
     assert python("nbgrader", "generate_assignment", "[0-9]*", cwd=folder).returncode == 0
     return folder
 

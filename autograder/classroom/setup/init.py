@@ -2,14 +2,15 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time
+from functools import partial
 from pathlib import Path
 
 import nbformat
 
 from autograder.authoring.assemble import assemble
-from autograder.catalogue import chapters
+from autograder.catalogue import Chapter, chapters
 from autograder.classroom.store import version
 from autograder.classroom.store.folder import CONFIG, SEED, course_id, find_chapter, open_class
 from autograder.classroom.store.people import Person, enrol
@@ -74,18 +75,20 @@ def parse_due(text: str) -> tuple[str, datetime]:
 
 
 def _add_files(folder: Path) -> int:
-    files = {
-        SEED: secrets.token_hex(16) + "\n",
-        version.RECORD: version.new_record(),
-        Path(CONFIG): _CONFIG.format(hook=_HOOK, course_id=course_id(folder.resolve())),
+    makers: dict[Path, Callable[[], str]] = {
+        SEED: lambda: secrets.token_hex(16) + "\n",
+        version.RECORD: version.new_record,
+        Path(CONFIG): lambda: _CONFIG.format(hook=_HOOK, course_id=course_id(folder.resolve())),
     }
     for chapter in chapters().values():
-        name = Path("source", chapter.id, f"{chapter.id}.ipynb")
-        if not os.path.lexists(folder / name):
-            files[name] = nbformat.writes(assemble(chapter, lambda source: source)) + "\n"
+        makers[Path("source", chapter.id, f"{chapter.id}.ipynb")] = partial(_source, chapter)
+    new = {name: make() for name, make in makers.items() if not os.path.lexists(folder / name)}
     folder.mkdir(parents=True, exist_ok=True)
     (folder / SEED.parent).mkdir(mode=0o700, exist_ok=True)
-    new = [name for name in files if not os.path.lexists(folder / name)]
-    for name in new:
-        write_atomically(folder / name, files[name])
+    for name, text in new.items():
+        write_atomically(folder / name, text)
     return len(new)
+
+
+def _source(chapter: Chapter) -> str:
+    return str(nbformat.writes(assemble(chapter, lambda source: source))) + "\n"
