@@ -9,8 +9,9 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from types import FrameType, TracebackType
 from typing import TypeVar
 
@@ -126,12 +127,10 @@ class Threads:
         """Stop whatever of the learner's still runs, and wait for the threads to end."""
         for meeting in self._meetings:
             meeting.end()
-        # An exception that lands in a `__del__` goes to stderr, for which nbgrader gives no points.
-        with swapped(vars(sys), {"unraisablehook": lambda _: None}):
-            for _ in range(CLOSING_TURNS):
-                if not self._interrupt():
-                    break
-                time.sleep(PAUSE)
+        for _ in range(CLOSING_TURNS):
+            if not self._interrupt():
+                break
+            time.sleep(PAUSE)
         # Not for long: the workers of a pool that was never shut down live as long as it does.
         for thread in self._frames():
             thread.join(PAUSE)
@@ -162,3 +161,16 @@ class Threads:
         for frame, line in self._interrupt():
             place = TracebackType(place, frame, frame.f_lasti, line or 0)
         return Stopped(happened, cause).with_traceback(place)
+
+
+@contextmanager
+def watched_threads() -> Iterator[Threads]:
+    """One check's threads, which are seen out after the block."""
+    threads = Threads()
+    # An exception that lands in a `__del__` goes to stderr, for which nbgrader gives no points.
+    # One that is aimed at a thread can land at any time until that thread has ended.
+    with swapped(vars(sys), {"unraisablehook": lambda _: None}):
+        try:
+            yield threads
+        finally:
+            threads.close()

@@ -11,7 +11,7 @@ from autograder.checking.references import namespace_of
 from autograder.stages.ch06_replanning.shared import BY_STATE, ask, expect_error, read_log, station
 from autograder.stages.plans import plan, read, search, step
 from autograder.stages.scenes import weather
-from autograder.stages.threads import BRIEF, PATIENT, Threads
+from autograder.stages.threads import BRIEF, PATIENT, watched_threads
 from course import call
 from course.support.text import count
 from course.viewer.narration.cards import show_call
@@ -21,9 +21,8 @@ from course.viewer.narration.cards import show_call
 
 @pytest.fixture
 def threads():
-    opened = Threads()
-    yield opened
-    opened.close()
+    with watched_threads() as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from autograder import grade
+from autograder.stages.threads import Threads
 from tests.notebooks import answer, edited, save, starter
 
 MAP = "list(pool.map(work, jobs))"
@@ -86,6 +87,24 @@ def test_a_worker_that_is_stopped_in_a_finalizer_stays_quiet(impatient, monkeypa
     slow = "type('Slow', (), {'__del__': lambda _: all(True for _ in iter(int, 1))})"
     assert graded(TRY, f"for _ in range(3): {slow}()\n            {TRY}").failure.kind == "runaway"
     assert reported == []
+
+
+def test_a_stop_that_lands_just_after_the_check_stays_quiet(monkeypatch):
+    monkeypatch.setattr(sys, "unraisablehook", (reported := []).append)
+    close, landed = Threads.close, []
+
+    class Late:
+        def __del__(self):
+            landed.append(True)
+            raise SystemExit
+
+    def close_late(threads):
+        Late()
+        close(threads)
+
+    monkeypatch.setattr(Threads, "close", close_late)
+    assert graded("for _ in range(1 + retries):", "while True:").points < 3
+    assert landed and reported == []
 
 
 def test_endless_retries_are_stopped():
