@@ -1,16 +1,20 @@
-"""The words that checks are written in. Each failed expectation is a sentence for the learner."""
+"""The words that checks are written in. Each failed expectation is a sentence for the learner.
 
-import dataclasses
+A `cause` that is given as text is its author's word on what the check holds. Nothing has tested it,
+so a report shows it as the rule. The course's own checks quote their statements, with `Rule`.
+"""
+
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from types import UnionType
 from typing import Any, TypeVar, get_args
 
 import openai
 import pytest
-from pydantic import BaseModel
 
 from autograder.catalogue import STAGE_NAMES
+from autograder.checking.difference import as_data, difference, misplaced, same
+from autograder.checking.rules import NOTHING, Rule
 from course import Chat, Result, Trace, http_error, scripted
 from course.models.script import Call
 from course.runs.trace import ModelCall, message_text
@@ -22,15 +26,24 @@ E = TypeVar("E", bound=BaseException)
 
 
 class Mismatch(AssertionError):
-    """What happened and what should have; its likely cause; and the model call to mark."""
+    """What happened and what should have, the model call to mark, and the values compared."""
 
-    def __init__(self, happened: str, cause: str = "", at: int | None = None) -> None:
+    def __init__(
+        self,
+        happened: str,
+        cause: str = "",
+        at: int | None = None,
+        *,
+        got: object = NOTHING,
+        wanted: object = NOTHING,
+    ) -> None:
         super().__init__(happened)
         self.happened, self.cause, self.at = happened, cause, at
+        self.got, self.wanted = got, wanted
 
 
-def stage(number: int, cause: str = "") -> pytest.MarkDecorator:
-    """Put a check in a stage. `cause` is shown for a failure that brings none of its own."""
+def stage(number: int, cause: Rule | str = "") -> pytest.MarkDecorator:
+    """Put a check in a stage, with the rule that it holds."""
     if number not in STAGE_NAMES:
         raise ValueError(f"A stage is 1, 2 or 3, and not {number!r}.")
     return pytest.mark.stage(number, cause=cause)
@@ -50,21 +63,13 @@ def shown(value: object) -> str:
 
 def plain(value: object) -> Any:
     """A value as JSON data, so that comparing it runs none of the learner's `__eq__`."""
-
-    def convert(item: Any) -> object:
-        if isinstance(item, BaseModel):
-            return [type(item).__name__, dict(item)]
-        if dataclasses.is_dataclass(item):
-            return [type(item).__name__, vars(item)]
-        return {"object": repr(item)}
-
-    return json.loads(json.dumps(value, default=convert, skipkeys=True))
+    return as_data(value)
 
 
 def expect_equal(what: str, got: object, wanted: object, cause: str = "") -> None:
     """`what` names the value: "The status"."""
-    sentence = f"{what} is {shown(got)}.\nIt should be {shown(wanted)}."
-    expect(plain(got) == plain(wanted), sentence, cause)
+    if not same(got, wanted):
+        raise Mismatch(difference(what, got, wanted), cause, got=got, wanted=wanted)
 
 
 def expect_type(who: str, got: object, wanted: type | UnionType) -> None:
@@ -72,29 +77,25 @@ def expect_type(who: str, got: object, wanted: type | UnionType) -> None:
     if not isinstance(got, wanted):
         kinds = get_args(wanted) if isinstance(wanted, UnionType) else [wanted]
         names = " or ".join(kind.__name__ for kind in kinds)
-        cause = "Does every path through your code end in a return?" if got is None else ""
-        if got is None and wanted is str:
-            cause += ' And a reply\'s `content` can be None: give `""` in its place.'
-        if type(got).__name__ in names.split():
-            cause = "Use the class from the set-up cell, not one of your own with the same name."
         found = "None" if got is None else f"{clip(shown(got))}, of type {type(got).__name__}"
-        raise Mismatch(f"{who} returned {found}.\nIt should return: {names}.", cause)
-    if isinstance(got, Result):
-        expect(
-            isinstance(got.answer, str),
-            f"The result's answer is {clip(shown(got.answer))}. An answer is always text.",
-            'A reply\'s content can be None. Where there is no answer, give "".',
-        )
+        happened = f"{who} returned {found}.\nIt should return: {names}."
+        raise Mismatch(happened, got=got, wanted=wanted)
+    if isinstance(got, Result) and not isinstance(got.answer, str):
+        happened = f"The result's answer is {clip(shown(got.answer))}. An answer is always text."
+        raise Mismatch(happened, got=got.answer, wanted=str)
 
 
 def expect_result(result: Result, answer: str, status: str, cause: str = "") -> None:
     """The run ended with this answer and this status."""
-    expect(
-        plain([result.answer, result.status]) == [answer, status],
-        f"Your result has the answer {shown(result.answer)} and the status {shown(result.status)}."
-        f"\nIt should have the answer {answer!r} and the status {status!r}.",
-        cause,
-    )
+    got, wanted = (result.answer, result.status), (answer, status)
+    if same(got, wanted):
+        return
+    happened = difference("Your result's status", result.status, status) * (got[1] != status)
+    if same(got[::-1], wanted):
+        happened = f"Your result has its answer and its status the wrong way round: {shown(got)}."
+    elif not same(result.answer, answer):
+        happened += "\n" + difference("Your result's answer", result.answer, answer)
+    raise Mismatch(happened.strip(), cause, got=got, wanted=wanted)
 
 
 def expect_raises(kind: type[E], action: Callable[[], object], cause: str = "") -> E:
@@ -103,7 +104,8 @@ def expect_raises(kind: type[E], action: Callable[[], object], cause: str = "") 
         value = action()
     except kind as error:
         return error
-    raise Mismatch(f"Your code returned {shown(value)}.\nIt should raise {kind.__name__}.", cause)
+    happened = f"Your code returned {clip(shown(value), 200)}.\nIt should raise {kind.__name__}."
+    raise Mismatch(happened, cause, got=value, wanted=kind)
 
 
 def has_message(error: BaseException) -> bool:
@@ -114,39 +116,51 @@ def has_message(error: BaseException) -> bool:
 def expect_rejected(parser: Callable[[Any], object], value: object, cause: str = "") -> None:
     """The parser raises `ValueError`, with a message that could be sent to the model."""
     error = expect_raises(ValueError, lambda: parser(value), cause)
-    expect(
-        has_message(error),
-        "Your ValueError has no message.",
-        "The message goes back to the model, so say what is wrong with the reply.",
-    )
+    expect(has_message(error), "Your ValueError has no message that could go back to the model.")
 
 
 def expect_calls(trace: Trace, wanted: int, cause: str = "") -> None:
     """The model was called exactly so many times."""
     made = len(trace.model_calls)
-    happened = f"Your code called the model {count(made, 'time')}. It should be {wanted}."
-    expect(made == wanted, happened, cause, at=min(made, wanted + 1))
+    if made != wanted:
+        off = f"{abs(made - wanted)} too {'many' if made > wanted else 'few'}"
+        did = f"called the model {count(made, 'time')}, which is {off}"
+        happened = f"Your code {did if made else 'never called the model'}. It should be {wanted}."
+        raise Mismatch(happened, cause, min(made, wanted + 1), got=made, wanted=wanted)
 
 
 def expect_tools_ran(trace: Trace, wanted: Sequence[Call], cause: str = "") -> None:
     """Exactly these tools ran, with these arguments, in this order."""
     ran = [(run.name, run.arguments) for run in trace.tool_runs]
     should = [(call.name, call.arguments) for call in wanted]
+    if same(ran, should):
+        return
 
-    def listed(calls: Iterable[tuple[str, object]]) -> str:
-        return ", ".join(clip(show_call(*call), 200) for call in calls) or "no tool"
+    def show(call: tuple[str, object]) -> str:
+        return clip(show_call(*call), 200)
 
-    happened = f"Your code ran {listed(ran)}.\nIt should run {listed(should)}."
-    expect(plain(ran) == plain(should), happened, cause)
+    at, fault = misplaced(ran, should, "run", show)
+    if not ran:
+        happened = f"Your code ran no tool. The first should be {show(should[0])}."
+    elif not should:
+        happened = f"Your code ran {show(ran[0])}. It should run no tool."
+    elif fault:
+        happened = f"The list of tools that ran {fault}"
+    elif ran[at][0] != should[at][0] or len(show(ran[at]) + show(should[at])) < 120:
+        happened = f"Tool run {at + 1} is {show(ran[at])}.\nIt should be {show(should[at])}."
+    else:
+        whose = f"In tool run {at + 1}, the dict of arguments for {ran[at][0]}"
+        happened = difference(whose, ran[at][1], should[at][1])
+    raise Mismatch(happened, cause, got=ran, wanted=should)
 
 
 def request(trace: Trace, number: int) -> ModelCall:
     """Model call `number`, counted from 1."""
     made = len(trace.model_calls)
-    happened = (
-        f"Your code stopped after {count(made, 'model call')}. There should be a call {number}."
-    )
-    expect(made >= number, happened, at=made)
+    if made < number:
+        did = f"stopped after {count(made, 'model call')}" if made else "never called the model"
+        happened = f"Your code {did}. There should be a call {made + 1}."
+        raise Mismatch(happened, at=made, got=made, wanted=number)
     return trace.model_calls[number - 1]
 
 
@@ -154,8 +168,9 @@ def expect_sent(trace: Trace, number: int, what: str, *texts: str, cause: str = 
     """Request `number` holds each text, in any message. `what` names them for the learner."""
     sent = request(trace, number).text
     for text in texts:
-        happened = f"Request {number} should hold {what}, but lacks {text!r}."
-        expect(_holds(sent, text), happened, cause, number)
+        if not _holds(sent, text):
+            happened = f"Request {number} should hold {what}, but lacks {text!r}."
+            raise Mismatch(happened, cause, number, got=sent, wanted=text)
 
 
 def expect_not_sent(trace: Trace, number: int, what: str, *texts: str, cause: str = "") -> None:
@@ -163,8 +178,9 @@ def expect_not_sent(trace: Trace, number: int, what: str, *texts: str, cause: st
     call = request(trace, number)
     sent = call.text + json.dumps(call.messages)
     for text in texts:
-        happened = f"Request {number} holds {what}: {text!r}. It should not."
-        expect(not _holds(sent, text), happened, cause, number)
+        if _holds(sent, text):
+            happened = f"Request {number} holds {what}: {text!r}. It should not."
+            raise Mismatch(happened, cause, number, got=text)
 
 
 def _holds(sent: str, text: str) -> bool:
@@ -186,9 +202,4 @@ def offered(trace: Trace, number: int) -> list[str]:
 def expect_http_error_passes(run: Callable[[Chat], object], *replies: Any) -> None:
     """After the given replies the server refuses the key, and `run` lets the SDK's error out."""
     chat = scripted(*replies, http_error(401, "the API key is wrong"), repeat=True)
-    expect_raises(
-        openai.AuthenticationError,
-        lambda: run(chat),
-        "An HTTP error is not the model's mistake, and no reply can mend it. Is the model call "
-        "inside a `try` with a bare `except:` or `except Exception`?",
-    )
+    expect_raises(openai.AuthenticationError, lambda: run(chat))

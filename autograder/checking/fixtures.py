@@ -1,11 +1,12 @@
 """What a check can ask for: the answer under its exercise's name, `trace`, `token` and `tools`."""
 
+import importlib
 import inspect
 import os
-import random
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from random import Random
 from types import UnionType
 from typing import Any, ClassVar, get_origin, get_type_hints
 
@@ -13,6 +14,7 @@ import pytest
 
 from autograder.catalogue import Exercise, exercises
 from autograder.checking.expect import expect_type, shown
+from autograder.checking.rules import NOTHING
 from course import Plan, Toolbox, Trace, calculate
 from course.viewer.narration.cards import show_call
 
@@ -24,15 +26,35 @@ class Subject:
     """The answer as a check sees it. It notes its arguments, and checks the returned type."""
 
     def __init__(self, exercise: Exercise, answer: Any, tokens: "Tokens") -> None:
-        self.name, self.answer, self.tokens = exercise.name, answer, tokens
+        self.exercise, self.answer, self.tokens = exercise, answer, tokens
         self.given = ""
+        # What a check says of a case that it has generated, beyond what the run itself shows.
+        self.setting = ""
+        # How often it has been called, and the last call's arguments by position and its result.
+        self.calls = 0
+        self.arguments: tuple[Any, ...] = ()
+        self.returned: Any = NOTHING
         self._returns = _return_type(exercise.reference)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         self.given = _describe(arguments[0]) if arguments else ""
-        value = self.answer(*arguments, **keywords)
-        expect_type(self.name, value, self._returns)
+        self.calls, self.arguments, self.returned = self.calls + 1, arguments, NOTHING
+        self.returned = value = self.answer(*arguments, **keywords)
+        expect_type(self.exercise.name, value, self._returns)
         return value
+
+    @property
+    def reference(self) -> Any:
+        """A copy of the course's answer that no trap has reached, to compare this one with."""
+        return _untrapped(self.exercise.module)[self.exercise.name]
+
+
+@cache
+def _untrapped(module: str) -> dict[str, Any]:
+    loaded = importlib.import_module(f"solutions.{module}")
+    names = {"__name__": loaded.__name__}
+    exec(loaded.__loader__.get_code(loaded.__name__), names)  # type: ignore[union-attr]
+    return names
 
 
 @cache
@@ -76,7 +98,7 @@ class Tokens:
         self._own: set[str] = set()
 
     def __call__(self, name: str) -> str:
-        rng = random.Random(f"{self._seed}/{name}")
+        rng = Random(f"{self._seed}/{name}")
         # Letters and digits alternate, so that no token spells a word or a number.
         word = "".join(rng.choice("bcdfghkmpqrstvwz") + rng.choice("23456789") for _ in range(3))
         self._own.add(word)

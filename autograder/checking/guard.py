@@ -57,7 +57,7 @@ def is_guarded() -> bool:
     return _depth > 0
 
 
-def run_guarded(action: Callable[[], object], namespace: Namespace, patience: int = 1) -> Run:
+def run_guarded(action: Callable[[], object], namespace: Namespace, patience: float = 1) -> Run:
     """Call `action`, in which the learner's globals are `namespace`. Only Interrupt escapes.
 
     It gets `patience` times the time limit of a check.
@@ -121,7 +121,7 @@ def _input(*_: object, **__: object) -> NoReturn:
 def _send(*_: object) -> NoReturn:
     raise Stopped(
         "Your code tried to reach a real model, which no check allows.",
-        "Use the `chat` that your function is given, and not a global one or a client of your own.",
+        "It does not use the `chat` that it is given, but a global one or a client of its own.",
     )
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,8 +11,10 @@ import pytest
 
 from autograder.catalogue import Exercise, exercises
 from autograder.checking import fixtures
+from autograder.checking.expect import Mismatch
 from autograder.checking.guard import Run, run_guarded
 from autograder.checking.references import namespace_of
+from autograder.checking.rules import Rule, rules_broken_by
 from course import Trace
 
 
@@ -22,11 +25,9 @@ class Evidence:
     run: Run
     trace: Trace
     scenario: str = ""
-    # The check's own guess at the mistake.
-    cause: str = ""
-    # What the answer was called with, and the seeded words of this check.
-    given: str = ""
-    tokens: fixtures.Tokens | None = None
+    # What the check holds, from the nearest to the failure outwards.
+    rules: tuple[Rule | str, ...] = ()
+    subject: fixtures.Subject | None = None
 
 
 @dataclass(frozen=True)
@@ -46,25 +47,44 @@ class Check:
         """1, 2 or 3."""
         return stage_of(self.item)
 
-    def run(self, before: Callable[[], None] = lambda: None) -> Evidence | None:
-        """Run it under guard, after `before`. There is evidence only if it fails."""
-        item = self.item
-        subject = next(one for one in item.funcargs.values() if isinstance(one, fixtures.Subject))
+    @property
+    def subject(self) -> fixtures.Subject:
+        """The answer, as this check sees it."""
+        return next(one for one in self.item.funcargs.values() if isinstance(one, fixtures.Subject))
+
+    @property
+    def rule(self) -> Rule | str:
+        """The rule of its row, if it is one of a table, and else that of its `stage`."""
+        rows = [value for value in self._row.values() if isinstance(value, Rule)]
+        marked: Rule | str = next(self.item.iter_markers("stage")).kwargs.get("cause", "")
+        return rows[0] if rows else self._row.get("cause") or marked
+
+    @property
+    def _row(self) -> dict[str, Any]:
+        return self.item.callspec.params if hasattr(self.item, "callspec") else {}
+
+    def run(
+        self,
+        around: Callable[[], AbstractContextManager[object]] = nullcontext,
+        patience: float = 1,
+    ) -> Evidence | None:
+        """Run it under guard, inside `around`. There is evidence only if it fails."""
 
         def action() -> None:
-            before()
-            call_check(item)
+            with around():
+                call_check(self.item)
 
-        with Trace() as trace:
-            run = run_guarded(action, namespace_of(subject.answer))
+        own: Any = self.item.funcargs.get("trace")
+        with nullcontext(own) if own else Trace() as trace:
+            run = run_guarded(action, namespace_of(self.subject.answer), patience)
         if run.error is None:
             return None
         # A parametrized check may put its arguments in its docstring: "{scenario}".
-        values = item.callspec.params if hasattr(item, "callspec") else {}
-        scenario = " ".join((item.obj.__doc__ or "").split())
-        scenario = scenario.format_map(values) if values else scenario
-        cause = values.get("cause") or next(item.iter_markers("stage")).kwargs["cause"]
-        return Evidence(run, trace, scenario, str(cause), subject.given, subject.tokens)
+        scenario = " ".join((self.item.obj.__doc__ or "").split())
+        scenario = scenario.format_map(self._row) if self._row else scenario
+        said = run.error.cause if isinstance(run.error, Mismatch) else ""
+        rules = filter(None, [said, *rules_broken_by(run.error), self.rule])
+        return Evidence(run, trace, scenario, tuple(rules), self.subject)
 
 
 def exercise_of(item: pytest.Item) -> Exercise | None:

@@ -4,14 +4,24 @@ import functools
 import inspect
 import pkgutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from types import CodeType, FunctionType
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from autograder.catalogue import Exercise, chapters
 from autograder.checking.guard import Namespace
 from autograder.checking.watchdog import Stopped
+
+# What holds one function, and under which name.
+_WRAPPERS: dict[type, str] = {
+    functools.partial: "func",
+    functools.cached_property: "func",
+    type(functools.cache(print)): "__wrapped__",
+    property: "fget",
+    **dict.fromkeys([MethodType, staticmethod, classmethod], "__func__"),
+}
 
 _sprung: list[str] = []
 
@@ -32,7 +42,12 @@ def _trap(*arguments: object, **keywords: object) -> None:
 @contextmanager
 def trapped(exercise: Exercise) -> Iterator[list[str]]:
     """Make the reference and its twins unusable under any name. The list names those called."""
-    names = dict.fromkeys(_functions(exercise.reference), exercise.name)
+    own = [
+        one
+        for one in functions_of(exercise.reference)
+        if one.__qualname__.partition(".")[0] == exercise.name
+    ]
+    names = dict.fromkeys(own, exercise.name)
     for twin in exercise.twins:
         names[pkgutil.resolve_name(twin)] = twin.partition(":")[2].removesuffix(".__init__")
     originals = {function: function.__code__ for function in names}
@@ -48,39 +63,59 @@ def trapped(exercise: Exercise) -> Iterator[list[str]]:
 
 def namespace_of(answer: object) -> Namespace:
     """The globals in which an answer looks up the names that it uses."""
-    return next((function.__globals__ for function in _functions(answer)), {})
+    return next((function.__globals__ for function in functions_of(answer)), {})
 
 
-def reachable(answer: object) -> dict[str, object]:
+def reachable(answer: object, avoiding: Collection[str] = ()) -> dict[str, object]:
     """Each global name that an answer uses, itself or through its helpers, and its value."""
     namespace = namespace_of(answer)
     found: dict[str, object] = {}
     waiting = [answer]
     while waiting:
-        own = [one for one in _functions(waiting.pop()) if one.__globals__ is namespace]
-        for name in {name for one in own for name in _names(one.__code__)} - found.keys():
+        own = [one for one in functions_of(waiting.pop()) if one.__globals__ is namespace]
+        used = {name for one in own for name in _names(one.__code__)}
+        for name in sorted(used - found.keys() - set(avoiding)):
             found[name] = namespace.get(name)
             waiting.append(found[name])
     return found
 
 
 def called_exercises(exercise: Exercise, answer: object) -> list[Exercise]:
-    """The chapter's other exercises that an answer uses."""
-    names = reachable(answer).keys() - {exercise.name}
-    return [other for other in chapters()[exercise.chapter].exercises if other.name in names]
+    """The chapter's other exercises that an answer uses, by their names or by any other way."""
+    namespace, names = namespace_of(answer), reachable(answer)
+    used = {one for part in (answer, *names.values()) for one in functions_of(part)}
+    return [
+        other
+        for other in chapters()[exercise.chapter].exercises
+        if other.name != exercise.name
+        and (other.name in names or used & set(functions_of(namespace.get(other.name))[:1]))
+    ]
 
 
-def _functions(thing: Any) -> list[FunctionType]:
-    if isinstance(thing, functools.partial):
-        return _functions(thing.func)
-    if inspect.isclass(thing):
-        members = [member for base in thing.__mro__ for member in vars(base).values()]
+def functions_of(thing: Any, depth: int = 3) -> list[FunctionType]:
+    """The functions that run when a thing is used: its own first, then those that it holds."""
+    kind = type(thing)
+    if depth < 0:
+        return []
+    if kind is FunctionType:
+        own = inspect.unwrap(thing)
+        held = [*(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values()]
+        for cell in thing.__closure__ or ():
+            with suppress(ValueError):
+                held.append(cell.cell_contents)
         # Not the methods that `dataclass` and its like write.
-        functions = [member for member in members if isinstance(member, FunctionType)]
-        return [one for one in functions if one.__code__.co_filename != "<string>"]
-    if inspect.isroutine(thing):
-        thing = inspect.unwrap(getattr(thing, "__func__", thing))
-    return [thing] if isinstance(thing, FunctionType) else []
+        is_written = type(own) is FunctionType and own.__code__.co_filename != "<string>"
+        inner = [one for part in held if callable(part) for one in functions_of(part, depth - 1)]
+        return [own, *inner] if is_written or depth == 3 else []
+    if issubclass(kind, type):
+        held = [member for base in thing.__mro__[:-1] for member in vars(base).values()]
+    elif kind in (dict, list, tuple):
+        held = list(islice(thing.values() if kind is dict else thing, 50))
+    elif kind in _WRAPPERS:
+        held = [getattr(thing, _WRAPPERS[kind])]
+    else:
+        held = [kind] if kind.__module__ == "__main__" else []
+    return [one for part in held for one in functions_of(part, depth - 1)]
 
 
 def _names(code: CodeType) -> Iterator[str]:

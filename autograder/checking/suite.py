@@ -6,7 +6,7 @@ are collected once in a process, and pytest's items are run again for each later
 
 import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -38,8 +38,13 @@ _ENVIRONMENT = {"PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": "", "PYTEST_CURRENT_TEST
 _collected: dict[Exercise, "_Suite"] = {}
 
 
-def visit_checks(exercise: Exercise, answer: object, visit: Callable[[Check], None]) -> None:
-    """Call `visit` with each of an exercise's checks, stage by stage, set up for this answer."""
+def visit_checks(
+    exercise: Exercise, answer: object, visit: Callable[[Check], None], only: Collection[str] = ()
+) -> None:
+    """Call `visit` with an exercise's checks, stage by stage, set up for this answer.
+
+    `only` names some of them, to leave the others out.
+    """
     _warm_up()
     time_limit()  # A bad setting is reported as such, and not as a fault in the checks.
     # It is put back only after a whole run: one that is cut short leaves its items half set up.
@@ -48,7 +53,7 @@ def visit_checks(exercise: Exercise, answer: object, visit: Callable[[Check], No
     gc.freeze()
     try:
         with swapped(os.environ, _ENVIRONMENT):
-            suite.run(answer, visit)
+            suite.run(answer, visit, only)
     finally:
         gc.unfreeze()
     if exercise.checks is None:
@@ -63,8 +68,8 @@ class _Suite(Stages):
         self._items: list[pytest.Item] = []
         self._errors: list[str] = []
 
-    def run(self, answer: object, visit: Callable[[Check], None]) -> None:
-        self._answer, self._visit, self._ran = answer, visit, 0
+    def run(self, answer: object, visit: Callable[[Check], None], only: Collection[str]) -> None:
+        self._answer, self._visit, self._only, self._ran = answer, visit, only, 0
         try:
             if self._items:
                 self.pytest_runtestloop()
@@ -108,7 +113,8 @@ class _Suite(Stages):
         items[:] = self._items = sorted(own, key=stage_of)
 
     def pytest_runtestloop(self) -> bool:
-        for item, following in pairwise([*self._items, None]):
+        items = [item for item in self._items if not self._only or item.name in self._only]
+        for item, following in pairwise([*items, None]):
             assert isinstance(item, pytest.Function)
             self._item = item
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)

@@ -52,8 +52,12 @@ class _Breakout(OutOfTime):
 
 def is_learners(frame: FrameType) -> bool:
     """Whether a frame runs the learner's code, and not Python's, a library's or the course's."""
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    file = frame.f_code.co_filename
+    return is_learners_file(frame.f_code.co_filename, frame.f_globals)
+
+
+def is_learners_file(file: str, names: dict[str, Any]) -> bool:
+    """The same, for code from this file with these globals."""
+    package = str(names.get("__name__")).partition(".")[0]
     installed = "site-packages" in file or "dist-packages" in file
     return package == "__main__" or not (installed or package in _LIBRARIES)
 

@@ -6,6 +6,7 @@ from typing import Any
 import pytest
 
 from autograder.checking.plugin import Check, Stages, exercise_of
+from autograder.diagnosis.code.source import Code
 from autograder.diagnosis.explain import explain
 from autograder.diagnosis.report import Report
 from autograder.errors import UserError
@@ -19,7 +20,8 @@ class References(Stages):
 
     def judge(self, check: Check) -> None:
         if evidence := check.run():
-            pytest.fail(str(explain(evidence)), pytrace=False)
+            code = Code(check.subject.exercise.chapter)
+            pytest.fail(str(explain(evidence, code)), pytrace=False)
 
 
 class SavedAnswers(Stages):

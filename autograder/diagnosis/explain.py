@@ -1,21 +1,24 @@
-"""Turns whatever a check raised into a `Failure` that a learner can act on."""
+"""Turns the evidence of a failed check into a `Failure`, which says only what that evidence shows."""
 
-import linecache
 import traceback
+from contextlib import suppress
 from dataclasses import replace
 
 from autograder.checking.expect import Mismatch
-from autograder.checking.guard import AskedForInput, Run
+from autograder.checking.guard import run_guarded
 from autograder.checking.plugin import Evidence
+from autograder.checking.rules import NOTHING, Cause, Rule, Seen, Wrote
 from autograder.checking.watchdog import OutOfTime, Stopped, is_learners
-from autograder.diagnosis.causes import (
-    BARE_EXCEPT,
-    KEPT_STATE,
-    crash_cause,
-    explain_refusal,
-    is_refusal,
-)
+from autograder.diagnosis.code.excerpt import excerpt
+from autograder.diagnosis.code.relevance import Symptom, swallowed_slips
+from autograder.diagnosis.code.source import Code
+from autograder.diagnosis.code.tracing import Recorder
+from autograder.diagnosis.code.values import value_of
+from autograder.diagnosis.refusals import explain_refusal, is_refusal
 from autograder.diagnosis.report import Failure
+from autograder.diagnosis.slips import last_line, slip_behind
+from autograder.diagnosis.statement import quote
+from autograder.diagnosis.stops import BARE_EXCEPT, SWALLOWED, explain_stop
 from course import ScriptEnded, Trace
 from course.support.text import clip, encodable
 from course.viewer.narration.cards import narrate
@@ -23,29 +26,34 @@ from course.viewer.narration.lines import rows
 from course.viewer.narration.row import Row
 
 MAX_ROWS = 18
-MAX_FRAMES = 3
 PRINTED_LINES = 6
-FLOOD = 100_000
 MAX_SENTENCE = 3000
+KEPT_STATE = "Your code keeps state between runs: it used a word that only an earlier run had."
 
 
-def explain(evidence: Evidence) -> Failure:
-    """The check's own guess at the cause is used when nothing more exact is known."""
-    run, trace = evidence.run, evidence.trace
-    assert run.error is not None
-    failure, mark = _diagnose(run.error, run, trace, evidence.cause)
-    if failure.kind == "mismatch" and evidence.tokens:
-        seen = " ".join([_cut(failure.happened), *(call.text for call in trace.model_calls[:3])])
-        if stray := evidence.tokens.stray(seen):
-            failure = replace(failure, cause=KEPT_STATE.format(stray))
-    printed = [clip(line) for line in run.printed.splitlines()[-PRINTED_LINES:]]
+def explain(evidence: Evidence, code: Code, recorder: Recorder | None = None) -> Failure:
+    """With a `recorder` of the run, the learner's lines come with their values."""
+    seen = _seen(evidence, code)
+    failure, mark = _what_happened(seen, evidence, code)
+    rule = _rule(evidence)
+    named = None if failure.cause or failure.kind == "unwritten" else _confirmed(seen, evidence)
+    slips = (slip_behind(step.raised, code) for step in swallowed_slips(recorder) if step.raised)
+    cause = failure.cause or next(filter(None, slips), "") or _kept_state(failure, evidence)
+    cause, named = (cause, None) if cause or not named else (named.text, named)
+    patterns = [test.pattern for test in (named.tests if named else ()) if isinstance(test, Wrote)]
+    symptom = Symptom(seen, failure.happened, f"{rule} {cause}", evidence.scenario, mark, patterns)
+    printed = [clip(line) for line in evidence.run.printed.splitlines()[-PRINTED_LINES:]]
+    subject = evidence.subject
+    given = [subject.setting, subject.given * (not seen.trace.model_calls)] if subject else []
     return replace(
         failure,
         happened=_cut(failure.happened),
-        cause=_cut(failure.cause),
         scenario=evidence.scenario,
-        given="" if trace.model_calls else _cut(evidence.given),
-        rows=_rows(trace, mark),
+        given=_cut("\n".join(filter(None, given))),
+        lines=excerpt(symptom, code, recorder),
+        cause=_cut(cause),
+        rule="" if cause or failure.kind == "unwritten" else rule,
+        rows=_rows(seen.trace, mark),
         printed="\n".join(printed).strip(),
     )
 
@@ -55,77 +63,80 @@ def _cut(text: str) -> str:
     return encodable(text if len(text) <= MAX_SENTENCE else f"{text[:MAX_SENTENCE]}...")
 
 
-def _diagnose(
-    error: BaseException, run: Run, trace: Trace, cause: str
-) -> tuple[Failure, int | None]:
-    calls = trace.model_calls
+def _seen(evidence: Evidence, code: Code) -> Seen:
+    error, subject = evidence.run.error, evidence.subject
+    assert error is not None
+    compared = (error.got, error.wanted) if isinstance(error, Mismatch) else (NOTHING, NOTHING)
+    call = (subject.arguments, subject.returned) if subject else ((), NOTHING)
+    token = subject.tokens if subject else str
+    return Seen(error, evidence.trace, token, *compared, *call, code.text)
+
+
+def _what_happened(seen: Seen, evidence: Evidence, code: Code) -> tuple[Failure, int | None]:
+    """The first difference, and the model call at which it shows."""
+    error, calls = seen.error, seen.trace.model_calls
     ended = [n for n, call in enumerate(calls, 1) if call.code == "script_ended"]
     refused = next((n for n, call in enumerate(calls, 1) if is_refusal(call)), None)
-    located = _locate(error)
     endless = isinstance(error, OutOfTime)
-    if (ended and not isinstance(error, ScriptEnded)) or (endless and error.args):
-        happened = "Your code was told to stop, caught that signal, and went on."
-        failure = replace(located, happened=happened, cause=BARE_EXCEPT)
-        return replace(failure, kind="runaway" if endless else "crash"), min(ended, default=None)
+    failure = Failure("mismatch", "", functions=_functions(error, code))
+    is_script_caught = ended and not isinstance(error, ScriptEnded)
+    if is_script_caught or (endless and error.args):
+        cause = BARE_EXCEPT * Wrote(r"except:|BaseException")(seen)
+        failure = replace(failure, kind="runaway" if endless else "crash", cause=cause)
+        return replace(failure, happened=SWALLOWED), min(ended, default=None)
     if refused and not endless:
-        return Failure("mismatch", *explain_refusal(trace, calls[refused - 1])), refused
+        happened, cause = explain_refusal(seen, refused)
+        return replace(failure, happened=happened, cause=cause), refused
     if isinstance(error, Mismatch):
-        return Failure("mismatch", error.happened, error.cause or cause), error.at
+        return replace(failure, happened=error.happened), error.at
     if isinstance(error, ScriptEnded):
-        last = len(calls)
-        happened = f"Your code was still calling the model at call {last}."
-        guess = cause or "What should have ended your loop by now?"
-        return Failure("mismatch", f"{happened} The run should have been over.", guess), last
+        happened = f"Your code made model call {len(calls)}, which is one too many."
+        return replace(failure, happened=f"{happened} The run should have been over."), len(calls)
     if isinstance(error, Stopped | SystemExit):
-        happened, guess = _runaway(error, run)
-        return replace(located, kind="runaway", happened=happened, cause=guess), None
-    if isinstance(error, NotImplementedError) and located.functions:
-        happened = f"{located.functions[-1]} reached the line `raise NotImplementedError()`."
-        guess = "That line only marks where your code goes. Replace it."
-        return replace(
-            located, kind="unwritten", happened=happened.replace("`", ""), cause=guess
-        ), None
-    last_line = clip(traceback.format_exception_only(error)[-1], 300)
-    happened = (
-        f"Your code raised {last_line}" if located.lines else f"The check stopped at {last_line}"
-    )
-    return replace(located, happened=happened, cause=crash_cause(last_line) or cause), None
+        happened, cause = explain_stop(error, evidence.run)
+        return replace(failure, kind="runaway", happened=happened, cause=cause), None
+    if isinstance(error, NotImplementedError) and failure.functions:
+        happened = f"{failure.functions[-1]} reached the line raise NotImplementedError()."
+        advice = "That line only marks where your code goes. Replace it."
+        return replace(failure, kind="unwritten", happened=happened, advice=advice), None
+    said = clip(last_line(error), 400)
+    happened = f"Your code raised {said}" if failure.functions else f"The check stopped at {said}"
+    if not failure.functions and seen.returned is not NOTHING:
+        happened += f"\nYour code had returned {clip(value_of(seen.returned).text, 200)}."
+    return replace(failure, kind="crash", happened=happened, cause=slip_behind(error, code)), None
 
 
-def _runaway(error: BaseException, run: Run) -> tuple[str, str]:
-    if isinstance(error, SystemExit):
-        return (
-            "Your code called exit(), which would end the whole program.",
-            "To leave a function, `return` from it.",
-        )
-    if isinstance(error, AskedForInput):
-        return (
-            "Your code called input(), and nobody is there to type during a check.",
-            "All that the function needs is in its arguments.",
-        )
-    if not isinstance(error, OutOfTime):
-        return error.args[0], error.args[1]
-    flood = (
-        f" It printed {run.characters:,} characters on the way." if run.characters > FLOOD else ""
-    )
-    return (
-        f"Your code did not finish in time, and was stopped.{flood}",
-        "This looks like an endless loop. What changes in each round, so that the loop can end?",
-    )
-
-
-def _locate(error: BaseException) -> Failure:
-    """The learner's own lines in a traceback, innermost last."""
-    places: dict[tuple[str, int], str] = {}
-    for frame, number in traceback.walk_tb(error.__traceback__):
-        if is_learners(frame):
-            name = frame.f_code.co_qualname.partition(".")[0]
-            places[frame.f_code.co_filename, number] = "the cell" if name == "<module>" else name
-    lines = [
-        f"{name}, line {number}:  {clip(linecache.getline(file, number or 0))}"
-        for (file, number), name in list(places.items())[-MAX_FRAMES:]
+def _functions(error: BaseException, code: Code) -> list[str]:
+    """The learner's outermost definitions in a traceback, innermost last."""
+    names = [
+        frame.f_code.co_qualname.partition(".")[0].replace("<module>", "the cell")
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if is_learners(frame) and not code.is_given(frame, line)
     ]
-    return Failure("crash", "", lines=lines, functions=list(places.values()))
+    return list(dict.fromkeys(names))
+
+
+def _rule(evidence: Evidence) -> str:
+    rule = next(iter(evidence.rules), "")
+    if isinstance(rule, Rule) and evidence.subject:
+        with suppress(LookupError):
+            return quote(evidence.subject.exercise, rule.words)
+    return rule.words if isinstance(rule, Rule) else rule
+
+
+def _confirmed(seen: Seen, evidence: Evidence) -> Cause | None:
+    causes = [cause for rule in evidence.rules if isinstance(rule, Rule) for cause in rule.causes]
+    found: list[Cause] = []
+    if causes:
+        # A test may touch objects that the learner made, and so run their code.
+        run_guarded(lambda: found.extend(one for one in causes if one.is_confirmed(seen)), {})
+    return next(iter(found), None)
+
+
+def _kept_state(failure: Failure, evidence: Evidence) -> str:
+    texts = [failure.happened, *(call.text for call in evidence.trace.model_calls[:3])]
+    subject = evidence.subject if failure.kind == "mismatch" else None
+    return KEPT_STATE if subject and subject.tokens.stray(" ".join(texts)) else ""
 
 
 def _rows(trace: Trace, mark: int | None) -> list[Row]:

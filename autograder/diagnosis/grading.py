@@ -1,16 +1,38 @@
-"""Grades one answer: the stages, the trap, and the second try with borrowed references."""
+"""Grades one answer: the stages, the trap, the tries with borrowed references, and the diagnosis."""
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 
 from autograder.catalogue import Exercise, find_exercise
-from autograder.checking.plugin import Check
-from autograder.checking.references import called_exercises, namespace_of, trapped
+from autograder.checking.loans import Loan, loans
+from autograder.checking.plugin import Check, Evidence
+from autograder.checking.references import namespace_of, trapped
 from autograder.checking.suite import visit_checks
+from autograder.diagnosis.code.source import Code
 from autograder.diagnosis.explain import explain
+from autograder.diagnosis.replay import replayed
 from autograder.diagnosis.report import Failure, Outcome, Report, unwritten
-from autograder.process import swapped
+
+Announce = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    report: Report
+    loan: Loan
+    # That of the first check that failed.
+    evidence: Evidence | None = None
+
+    @property
+    def merit(self) -> tuple[int, int]:
+        passed = sum(outcome.status == "passed" for outcome in self.report.outcomes)
+        return len(self.report.passed_stages), passed
+
+    @property
+    def failed(self) -> list[str]:
+        return [outcome.check for outcome in self.report.outcomes if outcome.failure]
 
 
 def grade(name: str, answer: object, points: float | None = None) -> Report:
@@ -19,7 +41,7 @@ def grade(name: str, answer: object, points: float | None = None) -> Report:
 
 
 def grade_announced(
-    exercise: Exercise, answer: object, points: float | None, announce: Callable[[str], None]
+    exercise: Exercise, answer: object, points: float | None, announce: Announce
 ) -> Report:
     """`grade`, with a call to `announce` before each check."""
     points = exercise.points if points is None else points
@@ -29,24 +51,54 @@ def grade_announced(
         or not 0 <= points < math.inf
     ):
         raise ValueError(f"points must be a number, 0 or more, not {points!r}.")
+    best, looked_at = _best(exercise, answer, points, announce)
+    report = best.report
+    # Nobody reads the report of a hidden check.
+    if report.problem or looked_at.evidence is None or exercise.checks:
+        return report
+    with looked_at.loan.lent(), trapped(exercise):
+        failure = replayed(exercise, answer, looked_at.report, looked_at.evidence, announce)
+    first = best.failed[0]
+    outcomes = [replace(o, failure=failure) if o.check == first else o for o in report.outcomes]
+    return replace(report, outcomes=outcomes)
+
+
+def best_attempt(exercise: Exercise, answer: object) -> tuple[Report, Loan]:
+    """The report that counts, without its traced run, and the loan under which it was made."""
+    best, _ = _best(exercise, answer, exercise.points, lambda check: None)
+    return best.report, best.loan
+
+
+def _best(
+    exercise: Exercise, answer: object, points: float, announce: Announce
+) -> tuple[_Attempt, _Attempt]:
+    """The attempt that counts, and the one in which its first failure is best looked at."""
+    nothing = Loan(namespace_of(answer))
     if not callable(answer):
-        return Report(exercise.name, points, problem=_not_callable(exercise.name, answer))
-    own = _attempt(exercise, answer, points, announce)
-    others = called_exercises(exercise, answer)
-    if own.failure is None or own.problem or not others:
-        return own
-    names = [other.name for other in others]
-    with swapped(namespace_of(answer), {other.name: other.reference for other in others}):
-        helped = _attempt(exercise, answer, points, lambda check: announce(f"{check}, borrowing"))
-    # On a tie, show the failure that lies in this exercise and not in another.
-    elsewhere = bool(set(own.failure.functions) & set(names))
-    if _merit(helped) > _merit(own) or (_merit(helped) == _merit(own) and elsewhere):
-        return replace(helped, borrowed=names)
-    return own
+        report = Report(exercise.name, points, problem=_not_callable(exercise.name, answer))
+        return _Attempt(report, nothing), _Attempt(report, nothing)
+    own = best = looked_at = _attempt(exercise, answer, points, nothing, announce)
+    for number, loan in enumerate([] if own.report.problem else loans(exercise, answer)):
+        if not (failure := best.report.failure):
+            break
+        helped = _attempt(exercise, answer, points, loan, _marked(announce, f"loan {number}"))
+        # On a tie, show the failure that lies in this exercise and not in another.
+        elsewhere = best is own and bool(set(failure.functions) & set(loan.names))
+        is_alike = _told(helped) == _told(own)
+        if helped.merit > best.merit or (helped.merit == best.merit and elsewhere and not is_alike):
+            best = looked_at = replace(helped, report=replace(helped.report, borrowed=loan.names))
+        elif is_alike and best is own:
+            # The other exercises make no difference, so their lines have no place in the report.
+            return own, helped
+    return best, looked_at
 
 
-def _merit(report: Report) -> tuple[int, int]:
-    return len(report.passed_stages), sum(o.status == "passed" for o in report.outcomes)
+def _told(attempt: _Attempt) -> tuple[list[str], str]:
+    return attempt.failed, attempt.report.failure.happened if attempt.report.failure else ""
+
+
+def _marked(announce: Announce, mark: str) -> Announce:
+    return lambda check: announce(f"{check}, {mark}")
 
 
 def _is_decided(stage: int, outcomes: list[Outcome]) -> bool:
@@ -67,29 +119,33 @@ def _not_callable(name: str, answer: object) -> Failure:
 
 
 def _attempt(
-    exercise: Exercise, answer: object, points: float, announce: Callable[[str], None]
-) -> Report:
+    exercise: Exercise, answer: object, points: float, loan: Loan, announce: Announce
+) -> _Attempt:
     outcomes: list[Outcome] = []
+    found: list[Evidence] = []
+    code = Code(exercise.chapter, answer)
 
     def visit(check: Check) -> None:
         if check.skipped or _is_decided(check.stage, outcomes):
             outcomes.append(Outcome(check.name, check.stage, "skipped", excuse=check.skipped))
-        elif evidence := check.run(before=lambda: announce(check.name)):
-            outcomes.append(Outcome(check.name, check.stage, "failed", explain(evidence)))
+        elif evidence := check.run(lambda: nullcontext(announce(check.name))):
+            found.append(evidence)
+            outcomes.append(Outcome(check.name, check.stage, "failed", explain(evidence, code)))
         else:
             outcomes.append(Outcome(check.name, check.stage, "passed"))
 
-    with trapped(exercise) as sprung:
+    with loan.lent(), trapped(exercise) as sprung:
         visit_checks(exercise, answer, visit)
-    report = Report(exercise.name, points, outcomes)
+    problem = _problem(exercise, outcomes[0].failure, sprung)
+    return _Attempt(Report(exercise.name, points, outcomes, problem), loan, next(iter(found), None))
+
+
+def _problem(exercise: Exercise, first: Failure | None, sprung: list[str]) -> Failure | None:
     if sprung:
         happened = f"Your answer calls the course's own {sprung[0]}, so it earns nothing."
         advice = "You may use earlier exercises, but this one is yours to write."
         if sprung[0] != exercise.name:
             advice = f"`{sprung[0]}` does the same job, and here that job is yours."
-        return replace(report, problem=Failure("reference", happened, advice))
-    first = outcomes[0].failure
+        return Failure("reference", happened, advice)
     untouched = first and first.kind == "unwritten" and first.functions == [exercise.name]
-    if first and untouched and not first.rows:
-        return replace(report, problem=unwritten(exercise.name))
-    return report
+    return unwritten(exercise.name) if first and untouched and not first.rows else None

@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal
 
 from autograder.catalogue import STAGE_NAMES
@@ -15,31 +16,72 @@ WRAP = 100
 
 
 @dataclass(frozen=True)
+class Line:
+    """A statement of the learner's, and what was seen there. `number` counts within its cell."""
+
+    function: str
+    number: int
+    code: str
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def indent(self) -> str:
+        """The spaces before its code, which its notes get too."""
+        return self.code[: len(self.code) - len(self.code.lstrip(" "))]
+
+    def __str__(self) -> str:
+        label = f"  line {self.number:<3} "
+        margin = " " * len(label)
+        first, second = (f"{margin}{self.indent}{mark}" for mark in ("  > ", "    "))
+        notes = [
+            textwrap.fill(note, WRAP + 20, initial_indent=first, subsequent_indent=second)
+            for note in self.notes
+        ]
+        return "\n".join([label + self.code.replace("\n", f"\n{margin}"), *notes])
+
+
+@dataclass(frozen=True)
 class Failure:
-    """Why one check failed, in the order in which a report tells it."""
+    """Why one check failed. `str(failure)` tells it, and what matters most comes first."""
 
     kind: Literal["mismatch", "crash", "runaway", "unwritten", "reference"]
+    # The first difference.
     happened: str
-    cause: str = ""
+    # What to do next, where no check has a say: "Run the cell that defines it."
+    advice: str = ""
     scenario: str = ""
     # What a function that meets no model was called with.
     given: str = ""
+    lines: list[Line] = field(default_factory=list)
+    # A mistake that a test on the evidence has confirmed, or else the statement's sentence.
+    cause: str = ""
+    rule: str = ""
+    # What ruff's bug rules saw.
+    noticed: list[str] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
-    # The learner's own lines in a traceback, and the functions that they are in.
-    lines: list[str] = field(default_factory=list)
-    functions: list[str] = field(default_factory=list)
     printed: str = ""
+    # The learner's functions in the traceback.
+    functions: list[str] = field(default_factory=list)
+
+    @property
+    def excerpts(self) -> list[tuple[str, list[Line]]]:
+        """The lines, function by function, each with its heading."""
+        groups = groupby(self.lines, key=lambda line: line.function)
+        return [(f"In your code, in {name}:", list(lines)) for name, lines in groups]
 
     def __str__(self) -> str:
         parts = [
             _wrap(self.scenario),
             textwrap.indent(self.given, "    "),
-            "\n".join(map(str, self.rows)),
-            textwrap.indent("\n".join(self.lines), "  "),
-            _wrap(f"{self.happened}\n{self.cause}"),
+            _wrap(f"{self.happened}\n{self.advice}"),
+            *("\n".join([heading, *map(str, lines)]) for heading, lines in self.excerpts),
+            self.cause and _wrap(f"Likely cause: {self.cause}"),
+            self.rule and _wrap(f"The rule: {self.rule}"),
+            self.noticed and _wrap("\n".join(["Also noticed, at no cost:", *self.noticed])),
+            self.rows and "\n".join(["The run:", *map(str, self.rows)]),
             self.printed and "Your code printed:\n" + textwrap.indent(self.printed, "    "),
         ]
-        return "\n\n".join(part for part in parts if part)
+        return "\n\n".join(str(part) for part in parts if part)
 
 
 @dataclass(frozen=True)

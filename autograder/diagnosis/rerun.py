@@ -4,30 +4,28 @@ import traceback
 from functools import partial
 from types import TracebackType
 
-from autograder.catalogue import STAGES, Exercise, exercises
+from autograder.catalogue import STAGES, Exercise
 from autograder.checking.guard import run_guarded
+from autograder.checking.loans import Loan
 from autograder.checking.plugin import Check, call_check
 from autograder.checking.references import namespace_of
 from autograder.checking.suite import visit_checks
 from autograder.checking.watchdog import is_learners
 from autograder.diagnosis.report import Failure, Outcome
-from autograder.process import swapped
 from course import watch
 
 
-def rerun(
-    exercise: Exercise, answer: object, failed: Outcome, borrowed: list[str]
-) -> BaseException | None:
+def rerun(exercise: Exercise, answer: object, failed: Outcome, loan: Loan) -> BaseException | None:
     """What the check raises, with its traceback cut down to the learner's own frames."""
     error: BaseException | None = None
 
     def visit(check: Check) -> None:
         nonlocal error
-        if check.name == failed.check and failed.failure:
+        if failed.failure:
             error = _watched(check, answer, failed.failure)
 
-    with swapped(namespace_of(answer), {name: exercises()[name].reference for name in borrowed}):
-        visit_checks(exercise, answer, visit)
+    with loan.lent():
+        visit_checks(exercise, answer, visit, only=[failed.check])
     if error is None:
         return None
     frames = list(traceback.walk_tb(error.__traceback__))

@@ -18,7 +18,7 @@ from typing import IO, NoReturn
 from autograder.catalogue import Exercise, chapters
 from autograder.checking.fixtures import Tokens
 from autograder.checking.watchdog import TIME_LIMIT, Stopped
-from autograder.diagnosis.causes import FATAL
+from autograder.diagnosis.stops import FATAL
 from autograder.isolation.interpreter import Interpreter
 from autograder.isolation.order import Order
 from autograder.isolation.tampering import TamperCheck
@@ -55,7 +55,7 @@ def serve(order: Order, channel: IO[bytes], tampering: TamperCheck) -> NoReturn:
         check_memory()
         send(begin=what)
         if what in order.fatal:
-            raise Stopped(*FATAL[order.fatal[what]])
+            raise Stopped(FATAL[order.fatal[what]])
 
     def check_tampering() -> None:
         check_memory()

@@ -15,9 +15,10 @@ from typing import Any
 from autograder.catalogue import Chapter, Exercise
 from autograder.checking.guard import Namespace, run_guarded
 from autograder.checking.plugin import Evidence
+from autograder.diagnosis.code.source import Code
 from autograder.diagnosis.explain import explain
 from autograder.diagnosis.grading import grade_announced
-from autograder.diagnosis.report import Failure, Report, unwritten
+from autograder.diagnosis.report import Failure, Line, Report, unwritten
 from autograder.notebooks.program import CELL_PATIENCE, Piece, setup_code
 from course import Trace
 from course.support.text import clip
@@ -65,7 +66,7 @@ class Interpreter:
         compiler = _Compiler()
         self._faults: dict[str, Failure] = {}
         for piece in [*setup_code(chapter), *pieces]:
-            if fault := _run(piece, self._namespace, compiler, announce):
+            if fault := _run(piece, self._namespace, compiler, announce, chapter):
                 self._faults |= dict.fromkeys(piece.answers, fault)
 
     def grade(self, exercise: Exercise) -> Report:
@@ -79,14 +80,19 @@ class Interpreter:
 
 
 def _run(
-    piece: Piece, namespace: Namespace, compiler: _Compiler, announce: Callable[[str], None]
+    piece: Piece,
+    namespace: Namespace,
+    compiler: _Compiler,
+    announce: Callable[[str], None],
+    chapter: Chapter,
 ) -> Failure | None:
     scenario = f"Your answer is in {piece.label}, which could not be run."
     if error := piece.error:
-        line = f"line {error.lineno}:  {clip(error.text or '')}"
+        line = Line(piece.label, error.lineno or 0, clip(error.text or ""))
         happened = f"{type(error).__name__}: {error.msg}"
         return Failure("crash", happened, scenario=scenario, lines=[line] if error.lineno else [])
-    file = f"<{piece.label}>"
+    # The set-up is several cells, and each needs a name of its own to keep its lines under.
+    file = f"<{piece.label}>" if piece.number else f"<{piece.label} {hash(piece.source):x}>"
     linecache.cache[file] = (len(piece.source), None, piece.source.splitlines(keepends=True), file)
 
     def action() -> None:
@@ -105,4 +111,4 @@ def _run(
             raise missing
 
     run = run_guarded(action, namespace, CELL_PATIENCE)
-    return explain(Evidence(run, Trace(), scenario)) if run.error else None
+    return explain(Evidence(run, Trace(), scenario), Code(chapter.id)) if run.error else None

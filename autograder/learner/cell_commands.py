@@ -7,7 +7,7 @@ from pathlib import Path
 from autograder.catalogue import Exercise, find_exercise
 from autograder.checking.guard import is_guarded
 from autograder.checking.references import called_exercises, reachable
-from autograder.diagnosis.grading import grade
+from autograder.diagnosis.grading import best_attempt, grade
 from autograder.diagnosis.hidden import available, grade_hidden, verdict_page
 from autograder.diagnosis.report import Report
 from autograder.diagnosis.rerun import rerun
@@ -88,11 +88,11 @@ def debug(name: str) -> None:
     if is_guarded() or nbgrader_mode():
         return
     answer = _look_up(exercise)
-    report = grade(name, answer)
+    report, loan = best_attempt(exercise, answer)
     failed = next((outcome for outcome in report.outcomes if outcome.failure), None)
     if failed is None or report.problem:
         show(report.page())
-    elif error := rerun(exercise, answer, failed, report.borrowed):
+    elif error := rerun(exercise, answer, failed, loan):
         raise error
     else:
         _show_notes([("The check passed this time.", "Does your answer keep state between runs?")])

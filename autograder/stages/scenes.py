@@ -1,12 +1,13 @@
 """What the chapters' checks share: tables of replies, and scenarios for any tool loop."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 import pytest
 
+from autograder.checking.difference import short
 from autograder.checking.expect import (
+    Mismatch,
     expect,
     expect_calls,
     expect_equal,
@@ -20,28 +21,33 @@ from autograder.checking.expect import (
     said,
 )
 from autograder.checking.fixtures import Tokens
+from autograder.checking.rules import Cause, Rule, Wrote, filled, lacks
 from course import Result, Toolbox, Trace, call, say, scripted
 from course.models.script import Call
+from course.support.text import count
 
 Agent = Callable[..., Result]
-FUSE = "Your loop needs a fuse that reads the argument: stop after `max_steps` model calls."
+
+WHOLE_HISTORY = Rule("Every request holds the whole history")
+EVERY_CALL = Rule("A reply can hold several calls. Run them all")
+THE_ANSWER = Rule("A reply with text and no calls is the answer")
+STEP_LIMIT = Rule(
+    "Call the model at most `max_steps` times. If it has not answered",
+    Cause("Your loop never reads `max_steps`.", lacks(r"^(?!def ).*max_steps")),
+    Cause(
+        "Your count is off by one: `range(max_steps)` already makes `max_steps` rounds.",
+        Wrote(r"^for .* range\((1, max_steps|max_steps [-+] 1)\)"),
+        lambda seen: abs(seen.got - seen.wanted) == 1,
+    ),
+)
+HTTP_ERRORS = Rule("An HTTP error does: ... Do not catch it")
+NOTHING_KEPT = Rule("Nothing carries over from one run to the next")
 
 
-def cases(*rows: tuple[str, object, object, str]) -> pytest.MarkDecorator:
-    """One check of a parser for each row: scenario, text, wanted value, likely cause."""
-    names = ("scenario", "text", "wanted", "cause")
+def cases(*rows: tuple[str, object, object, Rule]) -> pytest.MarkDecorator:
+    """One check of a parser for each row: scenario, text, wanted value, rule."""
+    names = ("scenario", "text", "wanted", "rule")
     return pytest.mark.parametrize(names, rows, ids=[row[0] for row in rows])
-
-
-def filled(value: Any, token: Tokens) -> Any:
-    """A row's value with a seeded word for each `@`, so that no table of answers can pass."""
-    if isinstance(value, str):
-        return value.replace("@", token("@"))
-    if isinstance(value, list | tuple):
-        return type(value)(filled(item, token) for item in value)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return type(value)(*filled(list(vars(value).values()), token))
-    return value
 
 
 def expect_parsed(
@@ -62,14 +68,15 @@ def weather(city: str) -> Call:
 def expect_tool_results(trace: Trace, number: int, *texts: str, cause: str = "") -> None:
     """Request `number` has one tool message for each text, in that order."""
     results = said(trace, number, "tool")
-    right = len(results) == len(texts) and all(t in r for t, r in zip(texts, results, strict=True))
-    expect(
-        right,
-        f"The tool messages in request {number} are {results}.\n"
-        f"There should be one for each call so far, in order, holding {list(texts)}.",
-        cause,
-        at=number,
-    )
+    if len(results) != len(texts):
+        has = f"Request {number} has {count(len(results), 'tool message')}"
+        happened = f"{has}. It should have {len(texts)}: one for each call so far."
+        raise Mismatch(happened, cause, at=number, got=results, wanted=texts)
+    for place, (text, result) in enumerate(zip(texts, results, strict=True), 1):
+        if text not in result:
+            which = f"In request {number}, tool message {place} is {short(result)}"
+            happened = f"{which}.\nIt should hold {text!r}."
+            raise Mismatch(happened, cause, at=number, got=result, wanted=text)
 
 
 def two_rounds(agent: Agent, tools: Toolbox, trace: Trace, token: Tokens) -> None:
@@ -77,20 +84,18 @@ def two_rounds(agent: Agent, tools: Toolbox, trace: Trace, token: Tokens) -> Non
     calls = [call("read_file", path="cities.txt"), weather("Oslo"), weather("Lima")]
     task, answer = f"Compare the cities for trip {token('task')}.", f"Go to {token('answer')}."
     result = agent(scripted(calls[0], calls[1:], answer), task, tools)
-    again = "After the results, go back to the model, for as many rounds as it takes."
-    expect_calls(trace, 3, again)
-    expect_tools_ran(trace, calls, "Run every call of every reply, once, in order.")
-    for number in (1, 2, 3):
-        expect(
-            set(tools) <= set(offered(trace, number)),
-            f"Request {number} offers the tools {offered(trace, number)}, and not {list(tools)}.",
-            "The model remembers nothing: pass `tools=tools.schemas` on every call.",
-            at=number,
-        )
-    whole = "The model remembers nothing: send the whole history on every call."
-    expect_sent(trace, 3, "the task", task, cause=whole)
-    expect_tool_results(trace, 3, *map(token, ("cities.txt", "Oslo", "Lima")), cause=whole)
-    expect_result(result, answer, "answered")
+    with Rule("So go round until it stops asking"):
+        expect_calls(trace, 3)
+    with EVERY_CALL:
+        expect_tools_ran(trace, calls)
+    with WHOLE_HISTORY:
+        for number in (1, 2, 3):
+            missing = [name for name in tools if name not in offered(trace, number)]
+            expect(not missing, f"Request {number} does not offer {', '.join(missing)}.", at=number)
+        expect_sent(trace, 3, "the task", task)
+        expect_tool_results(trace, 3, *map(token, ("cities.txt", "Oslo", "Lima")))
+    with THE_ANSWER:
+        expect_result(result, answer, "answered")
 
 
 def endless_calls(
@@ -104,9 +109,8 @@ def endless_calls(
     """A model that never answers is called `limit` times, and the result says so."""
     pages = [say(remark, call("search", query=f"page {n}")) for n in range(limit + 3)]
     result = agent(scripted(*pages), "Read every page.", tools, **options)
-    expect_calls(trace, limit, "`max_steps` counts model calls. Is your count off by one?")
-    made_up = "Running out of steps is a status. Do not pass off other text as an answer."
-    expect_result(result, "", "limit", made_up)
+    expect_calls(trace, limit)
+    expect_result(result, "", "limit")
     return result
 
 
@@ -115,11 +119,7 @@ def two_runs(agent: Agent, tools: Toolbox, trace: Trace, token: Tokens) -> Resul
     agent(scripted(weather("Oslo"), token("first answer")), f"Task {token('first')}", tools)
     result = agent(scripted("Done."), f"Task {token('second')}", tools)
     expect_not_sent(
-        trace,
-        3,
-        "part of the first run",
-        *map(token, ("first", "Oslo", "first answer")),
-        cause="Start each run with a new history. Is yours a global, or a default argument?",
+        trace, 3, "part of the first run", *map(token, ("first", "Oslo", "first answer"))
     )
     return result
 
@@ -129,10 +129,5 @@ def reasoning_returns(agent: Agent, tools: Toolbox, trace: Trace, token: Tokens)
     reasoning = f"Station {token('reasoning')} should know."
     agent(scripted(say("", weather("Oslo"), reasoning=reasoning), "Cold."), "Oslo?", tools)
     kept = next((m for m in request(trace, 2).messages if m.get("tool_calls")), {})
-    expect_equal(
-        "In request 2, the reasoning_content of the model's message",
-        kept.get("reasoning_content"),
-        reasoning,
-        "Some servers refuse a history without it. If you rebuild the message, fields get lost: "
-        "append the reply as it came.",
-    )
+    what = "In request 2, the reasoning_content of the model's message"
+    expect_equal(what, kept.get("reasoning_content"), reasoning)

@@ -34,15 +34,7 @@ BUSY_TURN = 0.125
 MAX_EVENTS = 300
 CLOSING_TURNS = 200
 
-_RETRIES_FOR_EVER = (
-    "Your code kept running tools, and was stopped.",
-    "A step may fail every time. Give it 1 + `retries` tries, and then let it stay failed.",
-)
-_HANGS = (
-    "Your code did not finish in time, and was stopped.",
-    "Either a loop never ends, or a thread waits for something that never happens. Does a step "
-    "wait for one that has failed, or for one that cannot get a worker?",
-)
+_RETRIES_FOR_EVER = f"Your code ran tools over {MAX_EVENTS} times, and was stopped."
 
 
 class Meeting:
@@ -113,14 +105,14 @@ class Threads:
                 before = None
                 while not over.acquire(timeout=PAUSE):
                     if len(trace.events) > MAX_EVENTS:
-                        raise self._stop(*_RETRIES_FOR_EVER)
+                        raise self._stop(Stopped(_RETRIES_FOR_EVER))
                     places = {t: (f.f_code, f.f_lasti) for t, f in self._frames().items()}
                     starting = any(thread.ident is None for thread in threading.enumerate())
                     for meeting in self._meetings:
                         meeting.pass_turn(still=places == before and not starting)
                     before = places
             except OutOfTime:
-                raise self._stop(*_HANGS) from None
+                raise self._stop(OutOfTime()) from None
         return outcome.result()
 
     def close(self) -> None:
@@ -155,12 +147,12 @@ class Threads:
             raise_in(thread, SystemExit)
         return last
 
-    def _stop(self, happened: str, cause: str) -> Stopped:
-        """Interrupt the answer, and make an error that shows where it was."""
+    def _stop(self, error: Stopped) -> Stopped:
+        """Interrupt the answer, and have the error show where it was."""
         place = None
         for frame, line in self._interrupt():
             place = TracebackType(place, frame, frame.f_lasti, line or 0)
-        return Stopped(happened, cause).with_traceback(place)
+        return error.with_traceback(place)
 
 
 @contextmanager

@@ -1,3 +1,4 @@
+import copy
 import datetime
 import json
 
@@ -5,18 +6,41 @@ import pytest
 from openai.types.chat import ChatCompletionMessageFunctionToolCall
 
 from autograder.checking.expect import (
+    Mismatch,
     expect,
     expect_equal,
     expect_tools_ran,
     shown,
     stage,
 )
+from autograder.checking.rules import Cause, Rule, Wrote, lacks
+from autograder.stages.generated import ODD_TEXTS
 from autograder.stages.scenes import weather
-from course import Toolbox
+from course import Toolbox, call
 
-SEND_IT_BACK = (
-    "Nothing that the model sends may end the run. Catch it, and return it as the content."
+RUN_IT = Rule(
+    "Run the tool with the call's arguments",
+    Cause(
+        "The arguments are JSON text, and your code never decodes them. Use `json.loads`.",
+        lacks(r"loads|decode|validate_json|eval|find_json"),
+        lambda seen: seen.got == [] or isinstance(seen.error, TypeError),
+    ),
 )
+AS_IT_IS = Rule(
+    "A result that is text is the content as it is",
+    Cause(
+        "The text went through `json.dumps`, which adds quotes. Only other results need that.",
+        lambda seen: seen.got == json.dumps(seen.wanted),
+    ),
+)
+AS_JSON = Rule(
+    "Any other becomes JSON",
+    Cause(
+        "This is Python's notation, which `str` gives. JSON comes from `json.dumps`.",
+        lambda seen: seen.got == str(seen.wanted) or seen.got.startswith("{'"),
+    ),
+)
+TOOL_RAISES = Rule("Never raise. When something goes wrong ... If the tool raises")
 
 
 @pytest.fixture
@@ -30,41 +54,30 @@ def send(run_tool_call, token):
             id=call_id, type="function", function=function
         )
         message = run_tool_call(asked, tools)
-        shape = "Every path returns the same three keys: `role`, `tool_call_id` and `content`."
-        expect_equal("The message's role", message.get("role"), "tool", shape)
-        expect_equal("The message's tool_call_id", message.get("tool_call_id"), call_id, shape)
-        expect(
-            isinstance(message.get("content"), str),
-            f"The message's content is {shown(message.get('content'))}. It must be text.",
-            "A server takes only text. Turn any other result into JSON.",
-        )
-        return message["content"]
+        with Rule("and return the tool message"):
+            for key, wanted in [("role", "tool"), ("tool_call_id", call_id)]:
+                expect_equal(f"The message's {key}", message.get(key), wanted)
+        content = message.get("content")
+        expect(isinstance(content, str), f"The message's content is {shown(content)}, not text.")
+        return content
 
     return send
 
 
-def expect_error(content, *words, cause=""):
-    expect(
-        content.startswith("Error"),
-        f"The content is {shown(content)}.\nIt should start with Error.",
-        cause,
-    )
+def expect_error(content, *words):
+    found = f"The content is {shown(content)}."
+    expect(content.startswith("Error"), f"{found}\nIt should start with Error.")
     for word in words:
-        happened = f"The content is {shown(content)}.\nIt should mention {word}."
-        expect(word.lower() in content.lower(), happened, cause)
+        expect(word.lower() in content.lower(), f"{found}\nIt should mention {word}.")
 
 
 def expect_json(content, value):
-    cause = (
-        "Whatever is not text, 0 and None too, goes through `json.dumps(value, default=str)`. "
-        "`str(value)` would give Python's notation, which is not JSON."
-    )
     try:
         decoded = json.loads(content)
     except ValueError:
-        decoded = ValueError
-    happened = f"The content is {shown(content)}.\nIt should be JSON: {json.dumps(value)}."
-    expect(decoded == value, happened, cause)
+        happened = f"The content is not JSON: {shown(content)}."
+        raise Mismatch(happened, got=content, wanted=value) from None
+    expect_equal("The content, once decoded,", decoded, value)
 
 
 @pytest.fixture
@@ -76,17 +89,39 @@ def clock(token):
     return Toolbox([get_time])
 
 
-@stage(1)
+@stage(1, RUN_IT)
 def test_the_named_tool_runs_and_its_text_comes_back(send, tools, trace, token):
     """The model asks for the weather in Oslo."""
     content = send(tools, "get_weather", '{"city": "Oslo"}')
-    decode = "The arguments are JSON text. Decode them, then call `tools[name](**arguments)`."
-    expect_tools_ran(trace, [weather("Oslo")], decode)
-    as_it_is = "A result that is already text goes into the message as it is, with no quotes added."
-    expect_equal("The content", content, f"12 C at station {token('Oslo')}", as_it_is)
+    expect_tools_ran(trace, [weather("Oslo")])
+    with AS_IT_IS:
+        expect_equal("The content", content, f"12 C at station {token('Oslo')}")
 
 
-@stage(1, cause="Pass the arguments by name: `tools[name](**arguments)`.")
+@stage(1, AS_IT_IS)
+def test_any_text_goes_in_and_comes_back_as_it_is(send):
+    """The tool gives back the text that it is called with."""
+
+    def echo(text: str) -> str:
+        """Say it again."""
+        return text
+
+    for text in (*ODD_TEXTS, " two\nlines ", "long " * 2000):
+        content = send(Toolbox([echo]), "echo", json.dumps({"text": text}))
+        expect_equal("The content", content, text)
+
+
+@stage(
+    1,
+    Rule(
+        "Run the tool with the call's arguments",
+        Cause(
+            "Your code passes the arguments by position, and the model may give them in any "
+            "order. Pass them by name: `**arguments`.",
+            Wrote(r"\(\*\w+\.values\(\)\)"),
+        ),
+    ),
+)
 def test_arguments_are_passed_by_name(send, token):
     """The model gives two arguments, in another order than the tool's."""
 
@@ -98,7 +133,20 @@ def test_arguments_are_passed_by_name(send, token):
     expect_equal("The content", content, f"Oslo to Lima on line {token('line')}")
 
 
-@stage(1)
+@stage(1, RUN_IT)
+def test_every_argument_reaches_the_tool(send, trace):
+    """The model gives 0, false, an empty text and null, where the tool has other defaults."""
+
+    def book(nights: int = 1, meals: bool = True, name: str = "Li", seat: int | None = 7) -> str:
+        """Book a room."""
+        return "Booked."
+
+    booking = call("book", nights=0, meals=False, name="", seat=None)
+    send(Toolbox([book]), "book", json.dumps(booking.arguments))
+    expect_tools_ran(trace, [booking])
+
+
+@stage(1, AS_JSON)
 def test_a_result_that_is_not_text_becomes_json(send, token):
     """The tool returns a dict that holds a date, a None and a Chinese name."""
     booking = {"code": token("code"), "city": "苏州", "seat": None}
@@ -108,16 +156,15 @@ def test_a_result_that_is_not_text_becomes_json(send, token):
         return {**booking, "day": datetime.date(2030, 5, 17)}
 
     content = send(Toolbox([book]), "book", "{}")
-    expect(
-        not content.startswith("Error"),
-        f"The content is {shown(content)}.\nThe tool worked, so it should be its result as JSON.",
-        "JSON has no dates. `json.dumps(value, default=str)` writes them as text.",
-    )
     expect_json(content, {**booking, "day": "2030-05-17"})
 
 
-@stage(1)
-@pytest.mark.parametrize("value", [0, None, ["a", "b"]], ids=["zero", "none", "list"])
+@stage(1, AS_JSON)
+@pytest.mark.parametrize(
+    "value",
+    [0, None, ["a", "b"], False, [], ("a", 1.5)],
+    ids=["zero", "none", "list", "false", "empty", "tuple"],
+)
 def test_small_results_become_json_too(send, value):
     """The tool returns {value!r}."""
 
@@ -128,7 +175,7 @@ def test_small_results_become_json_too(send, value):
     expect_json(send(Toolbox([look]), "look", "{}"), value)
 
 
-@stage(2, cause=f"A tool can raise any `Exception`. {SEND_IT_BACK}")
+@stage(2, TOOL_RAISES)
 @pytest.mark.parametrize("kind", [ZeroDivisionError, KeyError, OSError])
 def test_a_tools_exception_goes_to_the_model(send, token, kind):
     """The tool raises {kind.__name__}."""
@@ -138,18 +185,40 @@ def test_a_tools_exception_goes_to_the_model(send, token, kind):
         raise kind(token("reason"))
 
     content = send(Toolbox([divide]), "divide", "{}")
-    why = "Include the exception's own message, so that the model can tell what to change."
-    expect_error(content, token("reason"), cause=why)
+    expect_error(content, token("reason"))
 
 
-@stage(2, cause="Models make up tool names. Test `name in tools`, and list the real ones if not.")
-def test_an_unknown_tool_is_answered_with_the_real_ones(send, tools, trace):
-    """The model asks for get_forecast, which does not exist."""
-    expect_error(send(tools, "get_forecast", '{"city": "Oslo"}'), *tools)
+@stage(2, TOOL_RAISES)
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (TimeoutError(), []),
+        (OSError(2, "no such disk"), ["no such disk"]),
+        (json.JSONDecodeError("the feed is garbled", "", 0), ["the feed is garbled"]),
+    ],
+    ids=["bare", "numbered", "json"],
+)
+def test_any_exception_goes_to_the_model(send, error, words):
+    """The tool raises {error!r}."""
+
+    def fetch() -> str:
+        """Fetch the feed."""
+        raise copy.copy(error)
+
+    expect_error(send(Toolbox([fetch]), "fetch", "{}"), *words)
+
+
+@stage(2, Rule("When something goes wrong ... If there is no such tool"))
+@pytest.mark.parametrize("name", ["get_forecast", "weather"])
+def test_an_unknown_tool_is_answered_with_the_real_ones(send, tools, trace, name):
+    """The model asks for {name}, and no tool has that name."""
+    expect_error(send(tools, name, '{"city": "Oslo"}'), *tools)
     expect_tools_ran(trace, [])
 
 
-@stage(2, cause=f"The toolbox raises when arguments do not fit. {SEND_IT_BACK}")
+@stage(
+    2, Rule("When something goes wrong ... include the exception's message. The toolbox raises too")
+)
 @pytest.mark.parametrize(
     "arguments", ['{"location": "Oslo"}', '{"city": {"name": "Oslo"}}'], ids=["name", "type"]
 )
@@ -159,17 +228,13 @@ def test_wrong_arguments_go_to_the_model(send, tools, trace, arguments):
     expect_tools_ran(trace, [])
 
 
-@stage(3, cause="`json.loads` refuses an empty text. Treat it as `{}`.")
+@stage(3, Rule("An empty text for the arguments"))
 def test_empty_arguments_mean_none(send, clock, token):
     """The tool needs no arguments, and the model sends an empty text for them."""
     expect_equal("The content", send(clock, "get_time", ""), f"{token('time')} UTC")
 
 
-@stage(
-    3,
-    cause="Catch the error from `json.loads` and say that the JSON is bad. Do not fall back "
-    "on `{}`, and do not repair it: the model meant something else.",
-)
+@stage(3, Rule("Arguments that are not valid JSON"))
 @pytest.mark.parametrize(
     ("fault", "arguments"),
     [("are cut off", '{"zone": "Eur'), ("are two objects", '{"zone": "CET"}{"zone": "EST"}')],
@@ -182,8 +247,12 @@ def test_bad_json_runs_nothing(send, clock, trace, fault, arguments):
     expect_error(content, "JSON")
 
 
-@stage(3, cause="Valid JSON need not be an object. Test `isinstance(arguments, dict)`, and say so.")
-@pytest.mark.parametrize("arguments", ['["CET"]', "7"], ids=["list", "number"])
+@stage(3, Rule("Valid JSON that is not an object"))
+@pytest.mark.parametrize(
+    "arguments",
+    ['["CET"]', "7", "[]", "0", '"CET"'],
+    ids=["list", "number", "empty", "zero", "text"],
+)
 def test_arguments_must_be_an_object(send, clock, trace, arguments):
     """The arguments are valid JSON, but not an object."""
     content = send(clock, "get_time", arguments)

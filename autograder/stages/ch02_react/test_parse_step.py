@@ -52,7 +52,7 @@ from course import Action, Final
         "A search that finds nothing gives None. Raise ValueError when there is no action.",
     ),
 )
-def test_the_four_forms_are_read(parse_step, token, scenario, text, wanted, cause):
+def test_the_four_forms_are_read(parse_step, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_parsed(parse_step, token, text, wanted)
 
@@ -160,7 +160,7 @@ COUNT_BRACKETS = "Count the brackets, and stop at the one that closes the first.
     ),
     ("The reply is empty", "", ValueError, "Raise ValueError whenever you find no step."),
 )
-def test_a_step_ends_in_the_right_place(parse_step, token, scenario, text, wanted, cause):
+def test_a_step_ends_in_the_right_place(parse_step, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_parsed(parse_step, token, text, wanted)
 
@@ -221,6 +221,6 @@ THINKING = "Call `strip_think` first, and let its ValueError through."
         THINKING,
     ),
 )
-def test_real_replies_are_read(parse_step, token, scenario, text, wanted, cause):
+def test_real_replies_are_read(parse_step, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_parsed(parse_step, token, text, wanted)

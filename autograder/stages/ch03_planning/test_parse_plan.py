@@ -46,7 +46,7 @@ def test_a_plan_keeps_every_field(parse_plan, token):
         "When there is no JSON plan, try `NUMBERED.findall`.",
     ),
 )
-def test_the_plain_forms_are_read(parse_plan, token, scenario, text, wanted, cause):
+def test_the_plain_forms_are_read(parse_plan, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_plan(parse_plan, token, text, wanted)
 
@@ -97,7 +97,7 @@ EARLIER = "Walk through the steps in order. Each may depend only on ids that you
     ),
     ("The reply is empty", "", ValueError, "Raise ValueError whenever you find no steps."),
 )
-def test_a_bad_plan_is_refused(parse_plan, token, scenario, text, wanted, cause):
+def test_a_bad_plan_is_refused(parse_plan, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_plan(parse_plan, token, text, wanted)
 
@@ -159,6 +159,6 @@ def test_a_bad_plan_is_refused(parse_plan, token, scenario, text, wanted, cause)
         "Ask `is_cut_off` before you fall back on the numbered list.",
     ),
 )
-def test_real_plans_are_read(parse_plan, token, scenario, text, wanted, cause):
+def test_real_plans_are_read(parse_plan, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_plan(parse_plan, token, text, wanted)

@@ -31,7 +31,7 @@ ALONE = "`passed` alone decides. The score and the feedback never change it."
     ("The draft fails with a high score", written(False, 9), Verdict(False, 9, "See @."), ALONE),
     ("The draft passes with a low score", written(True, 2), Verdict(True, 2, "See @."), ALONE),
 )
-def test_a_plain_verdict_is_read(parse_verdict, token, scenario, text, wanted, cause):
+def test_a_plain_verdict_is_read(parse_verdict, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_parsed(parse_verdict, token, text, wanted)
 
@@ -84,7 +84,7 @@ NO_VERDICT = "Without `passed` there is no verdict. Do not fall back on a defaul
         "The last JSON is no safer than the first. Raise ValueError when verdicts disagree.",
     ),
 )
-def test_only_a_clear_verdict_counts(parse_verdict, token, scenario, text, wanted, cause):
+def test_only_a_clear_verdict_counts(parse_verdict, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_parsed(parse_verdict, token, text, wanted)
 
@@ -134,6 +134,6 @@ def test_only_a_clear_verdict_counts(parse_verdict, token, scenario, text, wante
         "The verdict that was cut off may disagree. Ask `is_cut_off` first.",
     ),
 )
-def test_real_verdicts_are_read(parse_verdict, token, scenario, text, wanted, cause):
+def test_real_verdicts_are_read(parse_verdict, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_parsed(parse_verdict, token, text, wanted)

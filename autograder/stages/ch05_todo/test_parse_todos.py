@@ -31,7 +31,7 @@ BOTH = [Todo("Pack @", True), Todo("Leave", False)]
         "Split a text into lines first. A loop over the text itself goes letter by letter.",
     ),
 )
-def test_plain_lists_are_read(parse_todos, token, scenario, text, wanted, cause):
+def test_plain_lists_are_read(parse_todos, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_parsed(parse_todos, token, text, wanted)
 
@@ -65,7 +65,7 @@ TYPES = "Do not trust the argument's type. Anything but a text or a list of text
     ("The argument is a patch, not the list", {"index": 2, "done": True}, ValueError, TYPES),
     ("An item is not text", ["[x] Pack", {"text": "Leave"}], ValueError, TYPES),
 )
-def test_odd_lists_are_read_or_refused(parse_todos, token, scenario, text, wanted, cause):
+def test_odd_lists_are_read_or_refused(parse_todos, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_parsed(parse_todos, token, text, wanted)
 
@@ -103,6 +103,6 @@ BULLETS = "Take the bullet off with `strip_bullet` before you look for the box."
         "Check the type after decoding too.",
     ),
 )
-def test_real_lists_are_read(parse_todos, token, scenario, text, wanted, cause):
+def test_real_lists_are_read(parse_todos, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_parsed(parse_todos, token, text, wanted)

@@ -148,13 +148,15 @@ def test_nothing_open_needs_no_reminder(run_todo_agent, one_tool, trace):
     expect_reminders(trace, [])
 
 
-@stage(2, cause=scenes.FUSE)
+@stage(2, cause=scenes.STEP_LIMIT)
 def test_the_todo_agent_has_a_fuse(run_todo_agent, one_tool, trace):
     """max_steps is left at 15, and the model never stops asking for tools."""
     scenes.endless_calls(run_todo_agent, one_tool, trace, 15)
 
 
-@stage(2, cause=f"{scenes.FUSE} An answer that is sent back counts too, and is not the result.")
+@stage(
+    2, cause=f"{scenes.STEP_LIMIT} An answer that is sent back counts too, and is not the result."
+)
 def test_sending_back_counts_against_the_fuse(run_todo_agent, one_tool, trace):
     """max_steps is 3. The model writes a list, then answers early again and again."""
     result = run_todo_agent(scripted(update("[ ] A"), *["Done."] * 3), "Go.", one_tool, max_steps=3)

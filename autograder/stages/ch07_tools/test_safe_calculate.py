@@ -49,7 +49,7 @@ BINARY = "For a `BinOp`, work out `left` and `right`, and apply `OPERATORS[type(
         "`-2` is not a `Constant`. It is a `UnaryOp`, whose `operand` is 2.",
     ),
 )
-def test_arithmetic_is_worked_out(safe_calculate, token, scenario, text, wanted, cause):
+def test_arithmetic_is_worked_out(safe_calculate, token, scenario, text, wanted, rule):
     """{scenario}"""
     expect_value(safe_calculate, text.replace("@", str(number(token))), wanted(number(token)))
 
@@ -73,7 +73,7 @@ UNKNOWN = "Raise ValueError for an operator that is not in `OPERATORS`."
     ("The expression shifts bits.", "1 << 3", ValueError, UNKNOWN),
     ("The expression flips bits.", "~5", ValueError, UNKNOWN),
 )
-def test_what_is_not_arithmetic_is_refused(safe_calculate, scenario, text, wanted, cause):
+def test_what_is_not_arithmetic_is_refused(safe_calculate, scenario, text, wanted, rule):
     """{scenario}"""
     expect_no_value(safe_calculate, text)
 
@@ -100,7 +100,7 @@ EVERY_VALUE = "Compare `abs` of every value with `MAX_NUMBER`, at each node of t
     ("Only a value on the way is too large.", "10 ** 150 // 10 ** 149", ValueError, EVERY_VALUE),
     ("A number is too large as it is written.", "1e200", ValueError, EVERY_VALUE),
 )
-def test_large_numbers_are_refused(safe_calculate, scenario, text, wanted, cause):
+def test_large_numbers_are_refused(safe_calculate, scenario, text, wanted, rule):
     """{scenario}"""
     expect_no_value(safe_calculate, text)
 
@@ -158,6 +158,6 @@ REAL = "Check the type of every value, a result too: only `int` and `float` will
         "`isinstance(True, int)` holds in Python. Test `type(value)` instead.",
     ),
 )
-def test_every_failure_is_a_value_error(safe_calculate, scenario, text, wanted, cause):
+def test_every_failure_is_a_value_error(safe_calculate, scenario, text, wanted, rule):
     """{scenario}"""
     expect_no_value(safe_calculate, text)

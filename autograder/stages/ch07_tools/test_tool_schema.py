@@ -153,7 +153,7 @@ BY_NAME = "A model passes each argument by its name. Look at `parameter.kind`."
     ("The function takes **kwargs.", "city: str, **extra_@: str", TypeError, BY_NAME),
     ("A parameter is positional-only.", "extra_@: str, /, city: str", TypeError, BY_NAME),
 )
-def test_a_parameter_that_cannot_be_described(tool_schema, token, scenario, text, wanted, cause):
+def test_a_parameter_that_cannot_be_described(tool_schema, token, scenario, text, wanted, rule):
     """{scenario}"""
     message = expect_refusal(wanted, lambda: unchecked(tool_schema, *defined(token, text)))
     name = filled("extra_@", token)
@@ -206,7 +206,7 @@ def test_a_parameter_that_cannot_be_described(tool_schema, token, scenario, text
         "`parameter.annotation` leaves such a hint as text. `get_type_hints` looks it up.",
     ),
 )
-def test_hints_of_real_functions(tool_schema, token, scenario, text, wanted, cause):
+def test_hints_of_real_functions(tool_schema, token, scenario, text, wanted, rule):
     """{scenario}"""
     expect_properties(described(tool_schema, token, text), token, {"value": wanted})
 

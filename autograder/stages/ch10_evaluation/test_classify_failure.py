@@ -83,7 +83,7 @@ UNMENDED = "An error is mended only by a later run with the same name and the sa
         "Two runs are the same call only if their arguments are equal too, and it takes three.",
     ),
 )
-def test_the_three_kinds(classify_failure, token, scenario, text, wanted, cause):
+def test_the_three_kinds(classify_failure, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_kind(classify_failure, token, text, wanted)
 
@@ -112,7 +112,7 @@ def test_the_three_kinds(classify_failure, token, scenario, text, wanted, cause)
     ),
     ("The agent crashed before its first call", [], "planning", "A trace may be empty."),
 )
-def test_the_order_of_the_rules(classify_failure, token, scenario, text, wanted, cause):
+def test_the_order_of_the_rules(classify_failure, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_kind(classify_failure, token, text, wanted)
 
@@ -149,6 +149,6 @@ def test_the_order_of_the_rules(classify_failure, token, scenario, text, wanted,
         "reply with no text need not have calls.",
     ),
 )
-def test_traces_as_they_come(classify_failure, token, scenario, text, wanted, cause):
+def test_traces_as_they_come(classify_failure, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_kind(classify_failure, token, text, wanted)

@@ -66,7 +66,7 @@ def expect_chance(pass_hat_k, trials, k, wanted):
         "A task with fewer than k right counts as 0, and stays in the mean. Do not round.",
     ),
 )
-def test_the_chance_of_k_in_k(pass_hat_k, token, scenario, text, wanted, cause):
+def test_the_chance_of_k_in_k(pass_hat_k, token, scenario, text, wanted, rule):
     """{scenario}."""
     expect_chance(pass_hat_k, trials_of(token, *text), *wanted)
 
@@ -77,9 +77,9 @@ def test_the_chance_of_k_in_k(pass_hat_k, token, scenario, text, wanted, cause):
     ("k is 0", ["+-"], 0, "k starts at 1."),
     ("k is 3, and one task has only two trials", ["+++", "++"], 3, "Test k against every task."),
 )
-def test_what_cannot_be_estimated(pass_hat_k, token, scenario, text, wanted, cause):
+def test_what_cannot_be_estimated(pass_hat_k, token, scenario, text, wanted, rule):
     """{scenario}."""
-    expect_raises(ValueError, lambda: pass_hat_k.answer(trials_of(token, *text), wanted), cause)
+    expect_raises(ValueError, lambda: pass_hat_k.answer(trials_of(token, *text), wanted))
 
 
 @stage(2, cause="k may be as large as the number of trials.")

@@ -15,10 +15,12 @@ def rows(cards: list[Card], mark: int | None = None) -> list[Row]:
         who = _WHO.get(card.kind, card.kind)
         joint = " -> " if who == "tool" else ". "
         text = f"{clip(card.source, 60)}{joint}{card.text}" if card.source else card.text
+        # An error's reason comes at its end.
+        width = 300 if card.kind in ("error", "refusal") else 88
         if card.kind in FROM_MODEL:
             first, numbered = card.number != numbered, card.number
             number = card.number if first else None
-            result.append(Row(number, "model", clip(text), first and card.number == mark))
+            result.append(Row(number, "model", clip(text, width), first and card.number == mark))
         else:
-            result.append(Row(None, who, clip(text)))
+            result.append(Row(None, who, clip(text, width)))
     return result

@@ -1,0 +1,137 @@
+"""Mistakes of Python and of the SDK that an error and its line prove, in any exercise."""
+
+import ast
+import difflib
+import inspect
+import re
+import traceback
+from types import FrameType
+
+from autograder.checking.watchdog import is_learners
+from autograder.diagnosis.code.source import Code, Statement
+
+# A pattern for the error's last line, one for the learner's statement, and what they prove together.
+_SIGNS = [
+    (
+        r"Missing required arguments|create\(\) takes",
+        "",
+        "`chat` takes keyword arguments only, and needs `messages`: `chat(messages=...)`.",
+    ),
+    (r"Tool(box)? is not JSON serializable", r"tools=\w+[,)]", "`tools=` takes `tools.schemas`."),
+    (
+        r"'ChatCompletion\w*' object (is not subscriptable|has no attribute 'get')",
+        "",
+        'The SDK gives objects, not dicts: write `reply.content`, not `reply["content"]`.',
+    ),
+    (
+        r"'(ChatCompletion|Choice)' object has no attribute '(content|tool_calls|message)'",
+        "",
+        "The reply is inside the response: `chat(...).choices[0].message`.",
+    ),
+    (
+        r"ToolCall' object has no attribute '(name|arguments)'",
+        "",
+        "They are one level down: `call.function.name` and `call.function.arguments`.",
+    ),
+    (
+        r"'ChatCompletionMessage' object has no attribute 'reasoning_content'",
+        "",
+        'Only some replies have that field: `getattr(reply, "reasoning_content", None)`.',
+    ),
+    (
+        r"'Toolbox' object (does not support item|has no attribute '(update|append|add)')",
+        "",
+        "A toolbox cannot be changed in place: it belongs to the caller. `tools | other` makes a "
+        "new one.",
+    ),
+    (
+        r"BaseModel.__init__\(\) takes",
+        r"\b(Plan|Step)\(",
+        "`Plan` and `Step` take keyword arguments: `Plan(steps=...)`.",
+    ),
+    (
+        r"^KeyError: '\W*\"steps\"|Replacement index|in format string",
+        r"\.format\(",
+        "This is `str.format` on a prompt that is full of braces. Join the parts with `+` or an "
+        "f-string.",
+    ),
+    (
+        r"argument after \*\* must be a mapping, not str",
+        r"\*\*\w",
+        "What follows `**` is still text. JSON text becomes a dict with `json.loads`.",
+    ),
+]
+
+
+def last_line(error: BaseException) -> str:
+    """An error's type and message."""
+    lines = traceback.format_exception_only(error)
+    return next((line for line in lines if not line.startswith(" ")), lines[-1]).strip()
+
+
+def slip_behind(error: BaseException, code: Code) -> str:
+    """The mistake that this error proves, or an empty text."""
+    places = [one for one in traceback.walk_tb(error.__traceback__) if is_learners(one[0])]
+    if not places:
+        return ""
+    frame, line = places[-1]
+    statement, said = code.at(frame, line), last_line(error)
+    text = statement.text if statement else ""
+    for sign, written, cause in _SIGNS:
+        if re.search(sign, said) and re.search(written, text):
+            return cause
+    if isinstance(error, NameError) and (name := re.search(r"'(\w+)'", said)):
+        return _unknown_name(name[1], frame, statement, isinstance(error, UnboundLocalError))
+    if called := re.match(r"TypeError: (\w+)\(\) takes .*positional arguments? but", said):
+        return _by_position(frame.f_globals.get(called[1]))
+    if statement and re.search(r"values to unpack|cannot unpack", said):
+        return _without_items(statement, frame)
+    return ""
+
+
+def _unknown_name(name: str, frame: FrameType, statement: Statement | None, is_local: bool) -> str:
+    if not is_local:
+        known = [*frame.f_locals, *frame.f_globals, *frame.f_builtins]
+        near = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+        if name in frame.f_code.co_freevars:
+            return ""
+        if near:
+            return f"Nothing is called `{name}` here. The nearest name that exists is `{near[0]}`."
+        return f"Nothing is called `{name}` here: no import, cell or line that has run defines it."
+    inner = statement.function if statement else None
+    outer = inner.function if inner else None
+    local = f"Your function assigns to `{name}`, which makes it a new local variable, with no value"
+    if outer and any(
+        _binds(one, name) and outer in (one, one.function) for one in outer.cell.statements
+    ):
+        return f"{local} yet. To use the outer function's, begin with `nonlocal {name}`."
+    if name in frame.f_globals:
+        return f"{local} yet. It hides the `{name}` from outside the function."
+    return f"No line that gives `{name}` a value had run by then, or that value was deleted."
+
+
+def _binds(statement: Statement, name: str) -> bool:
+    return any(
+        (isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store))
+        or (isinstance(node, ast.arg) and node.arg == name)
+        for node in statement.nodes
+    )
+
+
+def _by_position(function: object) -> str:
+    found = inspect.signature(function).parameters.values() if inspect.isfunction(function) else []
+    if named := [one.name for one in found if one.kind is one.KEYWORD_ONLY]:
+        return f"What follows the `*` in a signature goes by name only: `{named[0]}=...`."
+    return ""
+
+
+def _without_items(statement: Statement, frame: FrameType) -> str:
+    names = (
+        frame.f_back.f_locals if frame.f_back and frame.f_code.co_name[0] == "<" else {}
+    ) | frame.f_locals
+    for node in statement.nodes:
+        is_loop = isinstance(node, ast.For | ast.comprehension)
+        if is_loop and isinstance(node.target, ast.Tuple) and isinstance(node.iter, ast.Name):
+            if hasattr(type(names.get(node.iter.id)), "items"):
+                return f"A loop over a dict gives only its keys. For pairs, use `{node.iter.id}.items()`."
+    return ""
