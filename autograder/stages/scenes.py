@@ -65,18 +65,18 @@ def weather(city: str) -> Call:
     return call("get_weather", city=city)
 
 
-def expect_tool_results(trace: Trace, number: int, *texts: str, cause: str = "") -> None:
+def expect_tool_results(trace: Trace, number: int, *texts: str) -> None:
     """Request `number` has one tool message for each text, in that order."""
     results = said(trace, number, "tool")
     if len(results) != len(texts):
         has = f"Request {number} has {count(len(results), 'tool message')}"
         happened = f"{has}. It should have {len(texts)}: one for each call so far."
-        raise Mismatch(happened, cause, at=number, got=results, wanted=texts)
+        raise Mismatch(happened, at=number, got=results, wanted=texts)
     for place, (text, result) in enumerate(zip(texts, results, strict=True), 1):
         if text not in result:
             which = f"In request {number}, tool message {place} is {short(result)}"
             happened = f"{which}.\nIt should hold {text!r}."
-            raise Mismatch(happened, cause, at=number, got=result, wanted=text)
+            raise Mismatch(happened, at=number, got=result, wanted=text)
 
 
 def two_rounds(agent: Agent, tools: Toolbox, trace: Trace, token: Tokens) -> None:
