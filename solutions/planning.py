@@ -116,6 +116,8 @@ PLANNER = """Make a plan for the user's task. Do not carry it out. Reply with JS
    "depends_on": [1]}
 ]}
 In an argument, #1 stands for the result of step 1. A step that needs no tool has no "tool".
+Use #n only for an earlier step that has a tool.
+If an argument is to hold a text such as "issue #7" as it is, give no step the id 7.
 These are the tools:
 """
 
