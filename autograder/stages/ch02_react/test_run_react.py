@@ -1,156 +1,276 @@
 import pytest
 
 from autograder.checking.expect import (
-    expect_calls,
+    Mismatch,
     expect_equal,
-    expect_http_error_passes,
     expect_result,
     expect_tools_ran,
     stage,
 )
+from autograder.checking.rules import Cause, Rule, Wrote, lacks, raised
 from autograder.stages import scenes
+from autograder.stages.ch02_react.shared import loop_scenes, only
 from autograder.stages.scenes import weather
 from course import Toolbox, call, say, scripted
 from course.models.script import Call
 
-ONE_THOUGHT = "Keep one thought for every model call, the last one too, and before any return."
+THOUGHTS = Rule(
+    "`thoughts` has one text for every model call",
+    Cause(
+        "The default of `getattr` serves only when the field is missing. A server can also send "
+        "it as null, so fall back with `or`.",
+        Wrote(r"getattr\(\w+, 'reasoning_content', \w+\.content"),
+        lambda seen: seen.trace.model_calls[0].reply["reasoning_content"] is None,
+        lambda seen: not seen.got[0],
+    ),
+)
+ALWAYS_THOUGHTS = Rule("`thoughts` has one text for every model call ... However the run ends")
+STUCK = "When a third reply in a row makes the same calls"
+SAME_CALLS = f"{STUCK} ... Calls are the same when"
+DECODED = "Compare arguments after decoding them"
+ALL_CALLS = f"{STUCK} ... A reply is a repeat only if"
+
+OSLO, LIMA, ROME = weather("Oslo"), weather("Lima"), weather("Rome")
 
 
-@stage(1)
+@pytest.fixture
+def one_tool(tools):
+    return only(tools, "get_weather")
+
+
+def route(start: str, via: list[object] | None = None, end: str = "") -> str:
+    """Plan a route."""
+    return "No route."
+
+
+def expect_not_stuck(run_react, tools, trace, *replies):
+    """After these replies the model answers, and that is the result."""
+    result = run_react(scripted(*replies, "Done."), "Find out.", tools)
+    if result.status == "stuck":
+        number = len(trace.model_calls)
+        happened = f"Your code stopped at reply {number} with the status 'stuck'. It should go on."
+        raise Mismatch(happened, at=number, got="stuck", wanted="answered")
+    with scenes.THE_ANSWER:
+        expect_result(result, "Done.", "answered")
+
+
+def expect_stuck(run_react, tools, trace, *replies):
+    """The run is stuck at the last of these replies."""
+    result = run_react(scripted(*replies, "I give up."), "Find out.", tools)
+    made, last = len(trace.model_calls), len(replies)
+    if made != last:
+        did = f"went on after reply {last}" if made > last else f"stopped at reply {made}"
+        happened = f"Your code {did}, and returned the status {result.status!r}."
+        happened += f"\nIt should stop at reply {last}, the third in a row with the same calls."
+        raise Mismatch(happened, at=min(made, last), got=made, wanted=last)
+    expect_result(result, "", "stuck")
+    return result
+
+
+@stage(1, Rule("It is `run_agent`, with the same rules"))
 def test_it_is_still_the_tool_loop(run_react, tools, trace, token):
     """The model reads a file, then asks about two cities, then answers."""
     scenes.two_rounds(run_react, tools, trace, token)
 
 
-@stage(1, cause=ONE_THOUGHT)
-def test_the_content_is_the_thought(run_react, tools, token):
-    """The model says why it makes two calls, and then answers."""
-    why, answer = f"I need {token('why')} for both.", f"Lima, by {token('answer')}."
-    chat = scripted(say(why, weather("Oslo"), weather("Lima")), answer)
-    expect_equal("result.thoughts", run_react(chat, "Warmer?", tools).thoughts, [why, answer])
+@stage(1)
+@loop_scenes(1)
+def test_react_works_as_the_loop_does(run_react, one_tool, trace, token, scenario, scene, rule):
+    """{scenario}."""
+    scene(run_react, one_tool, trace, token)
 
 
-@stage(
-    1,
-    cause="The thought is `reasoning_content` if there is any, else the content, else "
-    '`""`. The answer is always the content.',
-)
-def test_reasoning_comes_before_content(run_react, tools, token):
+@stage(1, THOUGHTS)
+def test_the_content_is_the_thought(run_react, one_tool, token):
+    """The model says why it makes two calls, with reasoning_content null. Then it answers."""
+    why, answer = f"I need {token('why')}.\nFor both.", f"Lima, by {token('answer')}."
+    chat = scripted(say(why, OSLO, LIMA) | {"reasoning_content": None}, answer)
+    expect_equal("result.thoughts", run_react(chat, "Warmer?", one_tool).thoughts, [why, answer])
+
+
+@stage(1, THOUGHTS)
+def test_reasoning_comes_before_content(run_react, one_tool, token):
     """The first reply has reasoning and text, the second neither, and the answer has both."""
     first, last = f"Try {token('first')}.", f"So {token('last')}."
-    chat = scripted(
-        say("One moment.", weather("Oslo"), reasoning=first),
-        weather("Lima"),
-        say("Lima.", reasoning=last),
-    )
-    result = run_react(chat, "Warmer?", tools)
+    chat = scripted(say("One moment.", OSLO, reasoning=first), LIMA, say("Lima.", reasoning=last))
+    result = run_react(chat, "Warmer?", one_tool)
     expect_equal("result.thoughts", result.thoughts, [first, "", last])
-    expect_result(result, "Lima.", "answered")
+    with scenes.THE_ANSWER:
+        expect_result(result, "Lima.", "answered")
 
 
 @stage(
     2,
-    cause="Stop with the status `stuck` at the third identical reply, before its calls run. "
-    "Compare names and arguments: a call's id is new every time.",
+    Rule(
+        SAME_CALLS,
+        Cause(
+            "Your code never reads a call's name or its arguments. Whole calls differ every time, "
+            "because each has a new id.",
+            lacks(r"function|\bname\b|arguments|dump|dict\(|json"),
+            Wrote(r"[=!]= .*tool_calls|tool_calls\)? [=!]=|append\(\w+\.tool_calls\)"),
+            lambda seen: seen.got == seen.wanted + 1,
+        ),
+    ),
 )
-def test_a_third_identical_reply_is_stuck(run_react, tools, trace):
-    """The model asks for the weather in Oslo again and again, with a new excuse each time."""
-    chat = scripted(*(say(f"Try {n}.", weather("Oslo")) for n in range(1, 9)))
-    result = run_react(chat, "Oslo?", tools)
-    expect_calls(trace, 3)
-    expect_tools_ran(trace, [weather("Oslo")] * 2)
-    expect_result(result, "", "stuck")
-    expect_equal("result.thoughts", result.thoughts, ["Try 1.", "Try 2.", "Try 3."], ONE_THOUGHT)
+def test_a_third_identical_reply_is_stuck(run_react, one_tool, trace):
+    """The model asks about Lima, and then about Oslo three times, with a new excuse each time."""
+    excuses = ["Try 1.", "Try 2.", "Try 3."]
+    result = expect_stuck(run_react, one_tool, trace, LIMA, *(say(e, OSLO) for e in excuses))
+    expect_tools_ran(trace, [LIMA, OSLO, OSLO])
+    with ALWAYS_THOUGHTS:
+        expect_equal("result.thoughts", result.thoughts, ["", *excuses])
 
 
-@stage(2, cause="Two calls are the same only if both the name and the arguments are.")
-def test_other_arguments_or_another_tool_are_progress(run_react, tools):
-    """The model uses one tool for three cities, then three tools with the same arguments."""
-    cities = [weather(city) for city in ("Oslo", "Lima", "Rome")]
-    chat = scripted(*cities, call("search", city="Rome"), call("read_file", city="Rome"), "Rome.")
-    expect_result(run_react(chat, "Warmest?", tools), "Rome.", "answered")
+@stage(2, Rule(SAME_CALLS))
+def test_a_failing_call_can_be_repeated(run_react, one_tool, trace):
+    """The model makes the same call three times, and the tool raises."""
+    expect_stuck(run_react, one_tool, trace, *[weather("Atlantis")] * 3)
 
 
-@stage(
-    2, cause="Only three replies in a row count. Anything else in between starts the count anew."
+@stage(2, Rule(SAME_CALLS))
+@pytest.mark.parametrize(
+    ("change", "other"),
+    [
+        ("another tool", call("book", start="New York", end="Lima")),
+        ("another value", call("route", start="New York", end="Rome")),
+        ("its values swapped", call("route", start="Lima", end="New York")),
+        ("another name for an argument", call("route", start="New York", ends="Lima")),
+        ("a value in lower case", call("route", start="new york", end="Lima")),
+        ("a value without its space", call("route", start="NewYork", end="Lima")),
+    ],
+    ids=["tool", "value", "swapped", "key", "case", "space"],
 )
-def test_repeats_that_are_not_in_a_row_are_fine(run_react, tools):
-    """The model asks about Oslo twice, about Lima, and about Oslo twice more."""
-    oslo = weather("Oslo")
-    chat = scripted(oslo, oslo, weather("Lima"), oslo, oslo, "Lima.")
-    expect_result(run_react(chat, "Warmer?", tools), "Lima.", "answered")
+def test_another_call_is_progress(run_react, trace, change, other):
+    """The model makes one call, then a call with {change}, and then the first again."""
+    first = call("route", start="New York", end="Lima")
+    replies = [say("Let me see.", made) for made in (first, other, first)]
+    expect_not_stuck(run_react, Toolbox([route]), trace, *replies)
 
 
-@stage(2, cause="The fuse is still needed: a model can wander without ever repeating itself.")
+@stage(2, Rule(STUCK))
+def test_repeats_that_are_not_in_a_row_are_fine(run_react, one_tool, trace):
+    """The model asks about Oslo twice, about Lima twice, and about Oslo twice more."""
+    expect_not_stuck(run_react, one_tool, trace, OSLO, OSLO, LIMA, LIMA, OSLO, OSLO)
+
+
+@stage(2, scenes.STEP_LIMIT)
 @pytest.mark.parametrize(
     ("limit", "options"), [(3, {"max_steps": 3}), (8, {})], ids=["3", "default"]
 )
 def test_the_fuse_keeps_the_thoughts(run_react, tools, trace, limit, options):
     """max_steps is {limit}, and the model never stops asking for new things."""
-    result = scenes.endless_calls(run_react, tools, trace, limit, "Let me check.", **options)
-    expect_equal("result.thoughts", result.thoughts, ["Let me check."] * limit, ONE_THOUGHT)
+    search = only(tools, "search")
+    result = scenes.endless_calls(run_react, search, trace, limit, "Let me check.", **options)
+    with ALWAYS_THOUGHTS:
+        expect_equal("result.thoughts", result.thoughts, ["Let me check."] * limit)
 
 
-@stage(2, cause="Make the lists of thoughts and of earlier calls anew for each run.")
-def test_react_starts_from_nothing(run_react, tools, trace, token):
+@stage(2, scenes.NOTHING_KEPT)
+def test_react_starts_from_nothing(run_react, one_tool, trace, token):
     """Three tasks are run, one after the other."""
-    result = scenes.two_runs(run_react, tools, trace, token)
-    expect_equal("The second run's thoughts", result.thoughts, ["Done."])
-    chat = scripted(weather("Oslo"), weather("Oslo"), "Cold.")
-    expect_result(run_react(chat, "Oslo?", tools), "Cold.", "answered")
+    second = scenes.two_runs(run_react, one_tool, trace, token)
+    expect_equal("The second run's thoughts", second.thoughts, ["Done."])
+    expect_not_stuck(run_react, one_tool, trace, OSLO, OSLO)
+    expect_equal("After the third run, the second run's thoughts", second.thoughts, ["Done."])
 
 
 @stage(2)
-def test_react_lets_an_http_error_through(run_react, tools):
-    """The server refuses the API key."""
-    expect_http_error_passes(lambda chat: run_react(chat, "Oslo?", tools))
+@loop_scenes(2)
+def test_react_holds_as_the_loop_does(run_react, one_tool, trace, token, scenario, scene, rule):
+    """{scenario}."""
+    scene(run_react, one_tool, trace, token)
 
 
 @stage(3)
-def test_reasoning_goes_back_with_its_message(run_react, tools, trace, token):
-    """A reasoning model sends reasoning_content beside its call."""
-    scenes.reasoning_returns(run_react, tools, trace, token)
+@loop_scenes(3)
+def test_react_takes_real_replies(run_react, one_tool, trace, token, scenario, scene, rule):
+    """{scenario}."""
+    scene(run_react, one_tool, trace, token)
 
 
-@stage(3, cause="Compare the decoded arguments, not their JSON text.")
-def test_spacing_and_key_order_hide_no_repeat(run_react):
+@stage(3, Rule(f"{STUCK} ... {DECODED}"))
+def test_spacing_and_key_order_hide_no_repeat(run_react, trace):
     """The model makes one call three times, with its JSON spelled in three ways."""
-
-    def route(start: str, end: str) -> str:
-        """Plan a route."""
-        return "No route."
-
     spellings = [
-        '{"start": "A", "end": "B"}',
-        '{"start":"A","end":"B"}',
-        '{"end": "B", "start": "A"}',
+        '{"start": "Köln", "via": [{"town": "B", "nights": 2}]}',
+        '{"start":"K\\u00f6ln","via":[{"town":"B","nights":2}]}',
+        '{"via": [{"nights": 2, "town": "B"}],\n "start": "Köln"}',
     ]
-    chat = scripted(*(Call("route", spelling) for spelling in spellings), "I give up.")
-    expect_result(run_react(chat, "From A to B?", Toolbox([route])), "", "stuck")
+    expect_stuck(run_react, Toolbox([route]), trace, *(Call("route", one) for one in spellings))
 
 
-@stage(3, cause="Arguments that are not valid JSON cannot be decoded. Compare their text instead.")
-def test_broken_arguments_can_be_compared(run_react, tools, trace):
-    """The model sends three different cut-off calls, and then repeats the last one twice."""
-    broken = [Call("get_weather", '{"city": "' + start) for start in ("Os", "Li", "Ro", "Ro", "Ro")]
-    result = run_react(scripted(*broken, "I give up."), "Weather?", tools)
-    expect_calls(trace, 5)
-    expect_result(result, "", "stuck")
+@stage(3, Rule(SAME_CALLS))
+def test_the_order_of_a_list_matters(run_react, trace):
+    """The model asks for a route via B and C, then via C and B, and then via B and C again."""
+    routes = [call("route", start="A", via=list(towns)) for towns in ("BC", "CB", "BC")]
+    expect_not_stuck(run_react, Toolbox([route]), trace, *routes)
 
 
-@stage(3, cause="Compare whole replies: all their calls, not only the first.")
-def test_a_reply_repeats_only_if_all_its_calls_do(run_react, tools, trace):
-    """Every reply asks about Oslo and one more city. The last three name the same one."""
-    others = ("Lima", "Cairo", "Rome", "Rome", "Rome")
-    chat = scripted(*([weather("Oslo"), weather(city)] for city in others), "Cairo.")
-    result = run_react(chat, "Warmest?", tools)
-    expect_calls(trace, 5)
-    expect_result(result, "", "stuck")
+@stage(
+    3,
+    Rule(
+        f"{STUCK} ... {DECODED} ... If they are not valid JSON",
+        Cause(
+            "`json.loads` raises on arguments that are cut off. Catch its `ValueError`, and "
+            "compare their text.",
+            lambda seen: type(seen.error).__name__ == "JSONDecodeError",
+        ),
+    ),
+)
+def test_broken_arguments_can_be_compared(run_react, one_tool, trace):
+    """The model sends three cut-off calls that are not all equal, then three that are."""
+    texts = ['{"city": "New Y', '{"city": "NewY', '{"city": "New Y']
+    broken = [Call("get_weather", text) for text in texts]
+    expect_stuck(run_react, one_tool, trace, *broken, *[Call("search", texts[-1])] * 3)
 
 
-@stage(3, cause="Reasoning is never the answer. With no text and no calls, the status is `empty`.")
-def test_reasoning_alone_is_an_empty_reply(run_react, tools):
+@stage(
+    3,
+    Rule(
+        f"{STUCK} ... {DECODED}",
+        Cause(
+            "Valid JSON need not be an object, so what `json.loads` gives may not be a dict.",
+            raised(AttributeError, "'(list|int|NoneType)' object has no attribute '(items|keys)'"),
+        ),
+    ),
+)
+def test_arguments_need_not_be_an_object(run_react, one_tool, trace):
+    """The arguments are 7, and then three times a list, spaced in two ways."""
+    texts = ["7", '["Oslo"]', '[ "Oslo" ]', '["Oslo"]']
+    expect_stuck(run_react, one_tool, trace, *(Call("get_weather", text) for text in texts))
+
+
+@stage(3, Rule(ALL_CALLS))
+def test_a_reply_repeats_only_if_all_its_calls_do(run_react, one_tool, trace):
+    """Every reply asks about three cities. The middle one changes, and then stays the same."""
+    replies = [[OSLO, weather(city), ROME] for city in ("Lima", "Cairo", "Cairo", "Cairo")]
+    expect_stuck(run_react, one_tool, trace, *replies)
+
+
+@stage(3, Rule(ALL_CALLS))
+@pytest.mark.parametrize(
+    ("change", "replies"),
+    [
+        ("adds a call", [[LIMA], [LIMA], [LIMA, OSLO]]),
+        ("drops a call", [[LIMA, OSLO], [LIMA, OSLO], [LIMA]]),
+    ],
+    ids=["more", "fewer"],
+)
+def test_more_or_fewer_calls_are_no_repeat(run_react, one_tool, trace, change, replies):
+    """Two replies make the same calls, and the third {change}."""
+    expect_not_stuck(run_react, one_tool, trace, *replies)
+
+
+@stage(3, Rule("Reasoning is never the answer ... A reply with neither text nor calls"))
+def test_reasoning_alone_is_an_empty_reply(run_react, one_tool):
     """The model spends all its tokens on reasoning, and sends neither text nor a call."""
-    result = run_react(scripted(say(None, reasoning="Hmm.")), "Oslo?", tools)
+    result = run_react(scripted(say(None, reasoning="Hmm.")), "Oslo?", one_tool)
     expect_result(result, "", "empty")
-    expect_equal("result.thoughts", result.thoughts, ["Hmm."], ONE_THOUGHT)
+    with ALWAYS_THOUGHTS:
+        expect_equal("result.thoughts", result.thoughts, ["Hmm."])
+
+
+@stage(3, ALWAYS_THOUGHTS)
+def test_a_reply_with_nothing_has_a_thought_too(run_react, one_tool):
+    """The reply has no reasoning, no text and no call."""
+    expect_equal("result.thoughts", run_react(scripted(say(None)), "?", one_tool).thoughts, [""])
