@@ -1,42 +1,65 @@
-"""How long a warm `check` of a right answer takes, for each exercise."""
+"""How long a warm `check` takes, of each reference and of each exercise's bugs."""
 
 import contextlib
 import io
+import linecache
 import statistics
 import sys
 import time
 from typing import Any
 
 from autograder.authoring.stubs import solved
-from autograder.catalogue import chapters, solution_cells
+from autograder.catalogue import Exercise, chapters, solution_cells
+from autograder.notebooks.program import setup_code
+from benchmarks.bugs import MEASURED, bugs_in, cells_with
 
-TARGET_SECONDS = 0.5
+PASSING_SECONDS, FAILING_SECONDS = 0.5, 1.0
 RUNS = 7
-# Its last check starts a real SDK server, whose imports alone take longer than the target.
+# Its last check starts a real SDK server, whose imports alone take longer than the targets.
 EXEMPT = "McpClient"
 
 
+def timed(exercise: Exercise, source: str, runs: int) -> tuple[float, bool]:
+    """The median seconds for this answer, typed into a fresh namespace, and whether it passes."""
+    names: dict[str, Any] = {"__name__": "__main__"}
+    setup = [piece.source for piece in setup_code(chapters()[exercise.chapter])]
+    for cell in [*setup, *cells_with(exercise, source)]:
+        file = f"<cell {hash(cell):x}>"
+        linecache.cache[file] = (len(cell), None, cell.splitlines(keepends=True), file)
+        exec(compile(cell, file, "exec"), names)
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        with contextlib.redirect_stdout(io.StringIO()):
+            points = eval(f"check({exercise.name!r})", names)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), points == exercise.points
+
+
 def main() -> int:
-    """Print the median and the slowest of seven warm runs. Fails if a median misses the target."""
-    worst = 0.0
+    """Fails if a reference, or the median of an exercise's failing bugs, misses its target."""
+    is_met, every = True, []
     for chapter in chapters().values():
-        names: dict[str, Any] = {"__name__": "__main__"}
-        exec("from autograder import check", names)
-        for source in solution_cells(chapter.solution_file).values():
-            exec(solved(source), names)
+        cells, bugs = solution_cells(chapter.solution_file), bugs_in(MEASURED, chapter)
         for exercise in chapter.exercises:
-            times = []
-            for _ in range(1 + RUNS):
-                start = time.perf_counter()
-                with contextlib.redirect_stdout(io.StringIO()):
-                    points = eval(f"check({exercise.name!r})", names)
-                times.append(time.perf_counter() - start)
-                if points != exercise.points:
-                    sys.exit(f"The reference {exercise.name} earned only {points}.")
-            median = statistics.median(times[1:])
-            worst = worst if exercise.name == EXEMPT else max(worst, median)
-            print(f"{exercise.name:<22} median {median:.3f} s   slowest {max(times[1:]):.3f} s")
-    return int(worst >= TARGET_SECONDS)
+            timed(exercise, solved(cells[exercise.name]), 1)
+            passing, passes = timed(exercise, solved(cells[exercise.name]), RUNS)
+            if not passes:
+                sys.exit(f"The reference {exercise.name} lost a point.")
+            tried = [timed(exercise, bug.source, 1) for bug in bugs if bug.exercise == exercise]
+            failing = [seconds for seconds, passes in tried if not passes] or [0.0]
+            middle = statistics.median(failing)
+            every += failing
+            if exercise.name != EXEMPT:
+                is_met &= passing < PASSING_SECONDS and middle < FAILING_SECONDS
+            print(
+                f"{exercise.name:<22} passing {passing:.3f} s   failing: median {middle:.3f} s, slowest {max(failing):.3f} s"
+            )
+    slow = sum(seconds >= FAILING_SECONDS for seconds in every)
+    print(
+        f"Failing: median {statistics.median(every):.3f} s; {slow} of {len(every)} took 1 s or more"
+    )
+    return int(not is_met)
 
 
 if __name__ == "__main__":

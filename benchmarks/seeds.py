@@ -1,4 +1,4 @@
-"""Grades the references and every answer in `tests/answers/` under many seeds. None may fail."""
+"""Grades the references and all the other right answers under many seeds. None may fail."""
 
 from typing import Annotated
 
@@ -9,6 +9,7 @@ from autograder.catalogue import CHECKOUT, chapters, solution_cells
 from autograder.classroom.store.folder import find_chapter
 from autograder.errors import plain_errors
 from benchmarks.batch import Candidate, grade_all
+from benchmarks.bugs import bugs_in, sets
 
 
 def main(
@@ -24,6 +25,9 @@ def main(
         answers = {"the reference": [solved(cells[one.name]) for one in chapter.exercises]}
         for file in sorted((CHECKOUT / "tests" / "answers").glob(f"{chapter.module}*.py")):
             answers[file.name] = [file.read_text(encoding="utf-8")]
+        for name in sets():
+            if strangers := {bug.exercise: bug.answer for bug in bugs_in(name, chapter)}:
+                answers[f"the set {name}"] = list(strangers.values())
         runs = [(name, f"seed {number}") for name in answers for number in range(seeds)]
         candidates = (Candidate(answers[name], chapter.exercises, seed) for name, seed in runs)
         for (name, seed), reports in zip(runs, grade_all(chapter, candidates), strict=True):

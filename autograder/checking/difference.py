@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -117,7 +116,7 @@ def _in_text(got: str, wanted: str) -> str:
         return f"lacks {short(wanted.removesuffix(got))} at its start."
     if got and wanted and got.endswith(wanted):
         return f"has {short(got.removesuffix(wanted))} too much at its start."
-    at = len(os.path.commonprefix([got, wanted]))
+    at = next((n for n, (a, b) in enumerate(zip(got, wanted, strict=False)) if a != b), 0)
     if max(len(got), len(wanted)) <= SHORT or at == 0:
         return f"is {short(got)}.\nIt should be {short(wanted)}."
     have, want = (text[at : at + CONTEXT] for text in (got, wanted))

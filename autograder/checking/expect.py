@@ -16,6 +16,7 @@ from autograder.catalogue import STAGE_NAMES
 from autograder.checking.difference import as_data, difference, misplaced, same
 from autograder.checking.rules import NOTHING, Rule
 from course import Chat, Result, Trace, http_error, scripted
+from course.kit.hook import ToolRun
 from course.models.script import Call
 from course.runs.trace import ModelCall, message_text
 from course.support.json_data import Json
@@ -26,7 +27,7 @@ E = TypeVar("E", bound=BaseException)
 
 
 class Mismatch(AssertionError):
-    """What happened and what should have, the model call to mark, and the values compared."""
+    """What happened and what should have, the model call or tool run at fault, and the values."""
 
     def __init__(
         self,
@@ -36,10 +37,11 @@ class Mismatch(AssertionError):
         *,
         got: object = NOTHING,
         wanted: object = NOTHING,
+        run: ToolRun | None = None,
     ) -> None:
         super().__init__(happened)
         self.happened, self.cause, self.at = happened, cause, at
-        self.got, self.wanted = got, wanted
+        self.got, self.wanted, self.run = got, wanted, run
 
 
 def stage(number: int, cause: Rule | str = "") -> pytest.MarkDecorator:
@@ -124,8 +126,8 @@ def expect_calls(trace: Trace, wanted: int, cause: str = "") -> None:
     made = len(trace.model_calls)
     if made != wanted:
         off = f"{abs(made - wanted)} too {'many' if made > wanted else 'few'}"
-        did = f"called the model {count(made, 'time')}, which is {off}"
-        happened = f"Your code {did if made else 'never called the model'}. It should be {wanted}."
+        did = f"made {count(made, 'model call')}, {off}" if made else "never called the model"
+        happened = f"Your code {did}. There should be {count(wanted, 'call')}."
         raise Mismatch(happened, cause, min(made, wanted + 1), got=made, wanted=wanted)
 
 
@@ -151,7 +153,9 @@ def expect_tools_ran(trace: Trace, wanted: Sequence[Call], cause: str = "") -> N
     else:
         whose = f"In tool run {at + 1}, the dict of arguments for {ran[at][0]}"
         happened = difference(whose, ran[at][1], should[at][1])
-    raise Mismatch(happened, cause, got=ran, wanted=should)
+    raise Mismatch(
+        happened, cause, got=ran, wanted=should, run=next(iter(trace.tool_runs[at:]), None)
+    )
 
 
 def request(trace: Trace, number: int) -> ModelCall:

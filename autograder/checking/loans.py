@@ -1,4 +1,4 @@
-"""Lends an answer the references of the other exercises that it uses, so that one bug costs once."""
+"""Lends an answer the references of the other exercises that it uses, so one bug costs once."""
 
 import inspect
 from collections.abc import Callable, Iterator

@@ -1,6 +1,8 @@
-"""Turns the evidence of a failed check into a `Failure`, which says only what that evidence shows."""
+"""Turns the evidence of a failed check into a `Failure`, which says only what was seen."""
 
+import re
 import traceback
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,9 +11,9 @@ from autograder.checking.guard import run_guarded
 from autograder.checking.plugin import Evidence
 from autograder.checking.rules import NOTHING, Cause, Rule, Seen, Wrote
 from autograder.checking.watchdog import OutOfTime, Stopped, is_learners
-from autograder.diagnosis.code.excerpt import excerpt
-from autograder.diagnosis.code.relevance import Symptom, swallowed_slips
-from autograder.diagnosis.code.source import Code
+from autograder.diagnosis.code.excerpt import traceback_lines, traced_lines
+from autograder.diagnosis.code.source import Code, Statement
+from autograder.diagnosis.code.symptom import Symptom, swallowed_slip
 from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.code.values import value_of
 from autograder.diagnosis.refusals import explain_refusal, is_refusal
@@ -31,28 +33,48 @@ MAX_SENTENCE = 3000
 KEPT_STATE = "Your code keeps state between runs: it used a word that only an earlier run had."
 
 
-def explain(evidence: Evidence, code: Code, recorder: Recorder | None = None) -> Failure:
-    """With a `recorder` of the run, the learner's lines come with their values."""
-    seen = _seen(evidence, code)
+def explain(
+    evidence: Evidence,
+    code: Code,
+    recorder: Recorder | None = None,
+    noticed: Collection[Statement] = (),
+) -> Failure:
+    """With a `recorder` of the run, the learner's lines come with their values.
+
+    `noticed` are the statements at which ruff saw something.
+    """
+    seen, subject = _seen(evidence, code), evidence.subject
     failure, mark = _what_happened(seen, evidence, code)
-    rule = _rule(evidence)
-    named = None if failure.cause or failure.kind == "unwritten" else _confirmed(seen, evidence)
-    slips = (slip_behind(step.raised, code) for step in swallowed_slips(recorder) if step.raised)
-    cause = failure.cause or next(filter(None, slips), "") or _kept_state(failure, evidence)
-    cause, named = (cause, None) if cause or not named else (named.text, named)
-    patterns = [test.pattern for test in (named.tests if named else ()) if isinstance(test, Wrote)]
-    symptom = Symptom(seen, failure.happened, f"{rule} {cause}", evidence.scenario, mark, patterns)
+    rule = "" if failure.kind == "unwritten" else _rule(evidence)
+    slip = recorder and swallowed_slip(recorder)
+    cause = failure.cause or (slip_behind(slip.raised, code) if slip and slip.raised else "")
+    is_proved = bool(cause and (slip or failure.kind == "crash"))
+    cause = cause or _kept_state(failure, evidence)
+    # What follows from a swallowed slip can look like any other mistake.
+    named = None if cause or slip or not rule else _confirmed(seen, evidence)
+    cause = named.text if named else cause
+    lines = []
+    if recorder and subject:
+        patterns = [one.pattern for one in (named.tests if named else ()) if isinstance(one, Wrote)]
+        suspects = [
+            one
+            for one in code.statements
+            if one in noticed or any(re.search(pattern, one.text, re.M) for pattern in patterns)
+        ]
+        told = failure.happened, evidence.scenario, f"{rule} {cause}"
+        lines = traced_lines(
+            Symptom(seen, subject.exercise, recorder, *told, mark, suspects, is_proved), code
+        )
     printed = [clip(line) for line in evidence.run.printed.splitlines()[-PRINTED_LINES:]]
-    subject = evidence.subject
     given = [subject.setting, subject.given * (not seen.trace.model_calls)] if subject else []
     return replace(
         failure,
         happened=_cut(failure.happened),
         scenario=evidence.scenario,
         given=_cut("\n".join(filter(None, given))),
-        lines=excerpt(symptom, code, recorder),
+        lines=lines or traceback_lines(seen.error, code),
         cause=_cut(cause),
-        rule="" if cause or failure.kind == "unwritten" else rule,
+        rule="" if cause else rule,
         rows=_rows(seen.trace, mark),
         printed="\n".join(printed).strip(),
     )
@@ -66,10 +88,10 @@ def _cut(text: str) -> str:
 def _seen(evidence: Evidence, code: Code) -> Seen:
     error, subject = evidence.run.error, evidence.subject
     assert error is not None
-    compared = (error.got, error.wanted) if isinstance(error, Mismatch) else (NOTHING, NOTHING)
-    call = (subject.arguments, subject.returned) if subject else ((), NOTHING)
+    got, wanted = (error.got, error.wanted) if isinstance(error, Mismatch) else (NOTHING, NOTHING)
+    arguments, returned = (subject.arguments, subject.returned) if subject else ((), NOTHING)
     token = subject.tokens if subject else str
-    return Seen(error, evidence.trace, token, *compared, *call, code.text)
+    return Seen(error, evidence.trace, token, got, wanted, arguments, returned, code.text)
 
 
 def _what_happened(seen: Seen, evidence: Evidence, code: Code) -> tuple[Failure, int | None]:

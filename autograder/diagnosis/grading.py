@@ -1,9 +1,10 @@
-"""Grades one answer: the stages, the trap, the tries with borrowed references, and the diagnosis."""
+"""Grades one answer: the stages, the trap, the tries with borrowed references, and the replay."""
 
 import math
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from autograder.catalogue import Exercise, find_exercise
 from autograder.checking.loans import Loan, loans
@@ -125,10 +126,15 @@ def _attempt(
     found: list[Evidence] = []
     code = Code(exercise.chapter, answer)
 
+    @contextmanager
+    def announced(check: Check) -> Iterator[None]:
+        announce(check.name)
+        yield
+
     def visit(check: Check) -> None:
         if check.skipped or _is_decided(check.stage, outcomes):
             outcomes.append(Outcome(check.name, check.stage, "skipped", excuse=check.skipped))
-        elif evidence := check.run(lambda: nullcontext(announce(check.name))):
+        elif evidence := check.run(partial(announced, check)):
             found.append(evidence)
             outcomes.append(Outcome(check.name, check.stage, "failed", explain(evidence, code)))
         else:

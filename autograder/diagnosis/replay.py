@@ -39,6 +39,7 @@ def replayed(
     assert outcome.failure and first.subject
     failure, error, code = outcome.failure, first.run.error, Code(exercise.chapter, answer)
     is_endless = isinstance(error, OutOfTime)
+    noticed = lint(code)
     skipped = first.subject.calls - CALLS_RECORDED
 
     def visit(check: Check) -> None:
@@ -54,13 +55,13 @@ def replayed(
         second = check.run(recorded, ENDLESS_PATIENCE if is_endless else 1)
         again = second.run.error if second else None
         if is_endless and isinstance(again, OutOfTime):
-            failure = explain(first, code, recorder)
+            failure = explain(first, code, recorder, noticed)
         elif second and type(again) is type(error):
-            failure = explain(second, code, recorder)
+            failure = explain(second, code, recorder, noticed)
         elif not isinstance(again, Stopped) and not is_endless:
             failure = replace(failure, advice=UNSTEADY)
 
     # Code that was stopped for any other reason would only wait, or be stopped, once more.
     if code.statements and (is_endless or not isinstance(error, Stopped)):
         visit_checks(exercise, answer, visit, only=[outcome.check])
-    return replace(failure, noticed=lint(code))
+    return replace(failure, noticed=list(noticed.values()))

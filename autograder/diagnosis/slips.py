@@ -5,12 +5,13 @@ import difflib
 import inspect
 import re
 import traceback
+from collections.abc import Mapping
 from types import FrameType
 
 from autograder.checking.watchdog import is_learners
 from autograder.diagnosis.code.source import Code, Statement
 
-# A pattern for the error's last line, one for the learner's statement, and what they prove together.
+# A pattern for the error's last line, one for the learner's statement, and what the two prove.
 _SIGNS = [
     (
         r"Missing required arguments|create\(\) takes",
@@ -66,7 +67,8 @@ _SIGNS = [
 def last_line(error: BaseException) -> str:
     """An error's type and message."""
     lines = traceback.format_exception_only(error)
-    return next((line for line in lines if not line.startswith(" ")), lines[-1]).strip()
+    said = next((line for line in lines if not line.startswith(" ")), lines[-1]).strip()
+    return said.removeprefix(f"{type(error).__module__}.")
 
 
 def slip_behind(error: BaseException, code: Code) -> str:
@@ -82,10 +84,12 @@ def slip_behind(error: BaseException, code: Code) -> str:
             return cause
     if isinstance(error, NameError) and (name := re.search(r"'(\w+)'", said)):
         return _unknown_name(name[1], frame, statement, isinstance(error, UnboundLocalError))
+    if isinstance(error, RecursionError) and sum(f.f_code is frame.f_code for f, _ in places) > 100:
+        return f"`{frame.f_code.co_name}` calls itself without end, directly or through a helper."
     if called := re.match(r"TypeError: (\w+)\(\) takes .*positional arguments? but", said):
         return _by_position(frame.f_globals.get(called[1]))
     if statement and re.search(r"values to unpack|cannot unpack", said):
-        return _without_items(statement, frame)
+        return _without_items(statement, error)
     return ""
 
 
@@ -98,16 +102,19 @@ def _unknown_name(name: str, frame: FrameType, statement: Statement | None, is_l
         if near:
             return f"Nothing is called `{name}` here. The nearest name that exists is `{near[0]}`."
         return f"Nothing is called `{name}` here: no import, cell or line that has run defines it."
-    inner = statement.function if statement else None
-    outer = inner.function if inner else None
     local = f"Your function assigns to `{name}`, which makes it a new local variable, with no value"
-    if outer and any(
-        _binds(one, name) and outer in (one, one.function) for one in outer.cell.statements
-    ):
-        return f"{local} yet. To use the outer function's, begin with `nonlocal {name}`."
+    outer = statement.function if statement else None
+    while outer and (outer := outer.function):
+        if any(_binds(one, name) for one in outer.cell.statements if outer in (one, one.function)):
+            return f"{local} yet. To use the outer function's, begin with `nonlocal {name}`."
     if name in frame.f_globals:
         return f"{local} yet. It hides the `{name}` from outside the function."
-    return f"No line that gives `{name}` a value had run by then, or that value was deleted."
+    if statement and any(
+        getattr(one.node, "name", None) == name and isinstance(one.node, ast.ExceptHandler)
+        for one in statement.cell.statements
+    ):
+        return f"Python deletes the `{name}` of `except ... as {name}` when that block ends."
+    return ""
 
 
 def _binds(statement: Statement, name: str) -> bool:
@@ -125,13 +132,15 @@ def _by_position(function: object) -> str:
     return ""
 
 
-def _without_items(statement: Statement, frame: FrameType) -> str:
-    names = (
-        frame.f_back.f_locals if frame.f_back and frame.f_code.co_name[0] == "<" else {}
-    ) | frame.f_locals
+def _without_items(statement: Statement, error: BaseException) -> str:
+    # A comprehension has a frame of its own, inside the one that knows the name.
+    frames = [one for one, _ in traceback.walk_tb(error.__traceback__) if is_learners(one)]
+    names = {name: value for frame in frames[-2:] for name, value in frame.f_locals.items()}
     for node in statement.nodes:
-        is_loop = isinstance(node, ast.For | ast.comprehension)
-        if is_loop and isinstance(node.target, ast.Tuple) and isinstance(node.iter, ast.Name):
-            if hasattr(type(names.get(node.iter.id)), "items"):
-                return f"A loop over a dict gives only its keys. For pairs, use `{node.iter.id}.items()`."
+        match node:
+            case (
+                ast.For(target=ast.Tuple(), iter=ast.Name(id=name))
+                | ast.comprehension(target=ast.Tuple(), iter=ast.Name(id=name))
+            ) if issubclass(type(names.get(name)), Mapping):
+                return f"A loop over a dict gives only its keys. For pairs, use `{name}.items()`."
     return ""

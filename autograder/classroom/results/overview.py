@@ -1,6 +1,7 @@
 """The figures on the class's page, gathered one student at a time."""
 
 import math
+import re
 import statistics
 from collections import Counter
 from dataclasses import dataclass, field
@@ -93,7 +94,7 @@ class Overview:
 
     @property
     def mistakes(self) -> list[Tally]:
-        """The likely causes that most students were shown."""
+        """The failures that most students were shown, by confirmed cause or else by check."""
         return sorted(self._mistakes.values(), key=lambda tally: -tally.count)[:SHOWN]
 
     def _add_report(self, student: str, report: Report) -> None:
@@ -106,12 +107,17 @@ class Overview:
                 tally = Tally(name, failure.scenario or outcome.check, f"stage {outcome.stage}")
                 self._failed.setdefault(key, tally).add(student)
         if report.failure and report.status != "unwritten":
-            title = _name_of(report.failure)
-            self._mistakes.setdefault((name, title), Tally(name, title)).add(student)
+            check = next((one.check for one in report.outcomes if one.failure), "")
+            kind, title, detail = _mistake(report.failure, "" if report.problem else check)
+            self._mistakes.setdefault((name, kind), Tally(name, title, detail)).add(student)
 
 
-def _name_of(failure: Failure) -> str:
-    """The same mistake has the same likely cause, whatever values it showed up with."""
-    if failure.kind in ("reference", "runaway"):
-        return failure.happened.partition(".")[0] + "."
-    return failure.cause or failure.happened.partition(":")[0].partition("\n")[0]
+def _mistake(failure: Failure, check: str) -> tuple[str, str, str]:
+    """What students who made the same mistake have in common, its title, and what that title is."""
+    if failure.cause:
+        # A cause may quote the student's own names.
+        return re.sub("`[^`]*`", "", failure.cause), failure.cause, "a confirmed cause"
+    if check:
+        return check, failure.scenario or check, "the first check that failed"
+    title = re.split(r"[:\n]|\. ", failure.happened)[0]
+    return title, title, "no check decided this"

@@ -1,15 +1,18 @@
 """What `class grade` found in a submission, kept for `report` and for the next run."""
 
+import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from autograder.catalogue import Chapter
 from autograder.classroom.store.folder import ClassFolder
 from autograder.diagnosis.report import Report
 from course.support.atomic import write_atomically
+from course.support.json_data import Json
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Findings:
     # For each exercise that has hidden checks, whether it passed them.
     hidden: dict[str, bool] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)
-    format: Literal[1] = 1
+    format: Literal[2] = 2
 
 
 _RESULT = TypeAdapter(Findings)
@@ -33,9 +36,25 @@ _RESULT = TypeAdapter(Findings)
 def load_findings(folder: ClassFolder, chapter: Chapter, student: str) -> Findings | None:
     """The last result. A damaged one counts as none, since grading makes it again."""
     try:
-        return _RESULT.validate_json(_file(folder, chapter, student).read_bytes())
-    except (FileNotFoundError, ValidationError):
+        stored = json.loads(_file(folder, chapter, student).read_bytes())
+        return _RESULT.validate_python(_from_format_1(stored) if stored["format"] == 1 else stored)
+    except (FileNotFoundError, LookupError, TypeError, ValueError):
         return None
+
+
+def _from_format_1(stored: Json) -> Json:
+    """There, nothing had tested a failure's cause, and each of its lines was one text."""
+    for report in stored["reports"]:
+        failures = [report["problem"], *(outcome["failure"] for outcome in report["outcomes"])]
+        for failure in filter(None, failures):
+            failure["advice"] = failure.pop("cause")
+            lines = (re.match(r"(?:(.*?), )?line (\d+):  (.*)", line) for line in failure["lines"])
+            failure["lines"] = [
+                {"function": line[1] or "the cell", "number": line[2], "code": line[3]}
+                for line in lines
+                if line
+            ]
+    return stored | {"format": 2}
 
 
 def store_findings(folder: ClassFolder, chapter: Chapter, student: str, result: Findings) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ruff import find_ruff_bin
 
-from autograder.diagnosis.code.source import Cell, Code
+from autograder.diagnosis.code.source import Cell, Code, Statement
 from course.support.text import clip
 
 MAX_NOTES = 3
@@ -42,14 +42,14 @@ _RULES = {
 }
 
 
-def lint(code: Code) -> list[str]:
-    """The first few notes, one for each line. There are none if ruff cannot be run."""
-    notes: dict[tuple[Cell, int], str] = {}
+def lint(code: Code) -> dict[Statement, str]:
+    """The first few notes, one for each statement. There are none if ruff cannot be run."""
+    notes: dict[Statement, str] = {}
     for cell in dict.fromkeys(statement.cell for statement in code.statements):
         for line, note in _findings(cell):
             if (statement := cell.at.get(line)) and statement in code.statements:
-                notes.setdefault((cell, line), f"Line {line} of {statement.owner}: {note}")
-    return list(notes.values())[:MAX_NOTES]
+                notes.setdefault(statement, f"Line {line} of {statement.owner}: {note}")
+    return dict(list(notes.items())[:MAX_NOTES])
 
 
 def _findings(cell: Cell) -> Iterator[tuple[int, str]]:

@@ -1,17 +1,20 @@
-"""Things that a traced run shows and that a programmer seldom means. Each is told as a plain fact."""
+"""Things in a traced run that a programmer seldom means. Each is told as a plain fact."""
 
 import ast
-import dataclasses
 import inspect
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
-from types import MethodType
 
 from autograder.diagnosis.code.source import Statement
-from autograder.diagnosis.code.tracing import Recorder, Step
+from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.tracing import Recorder
+from course import Decision, Result, Todo, Verdict
 from course.support.text import clip
 
-_CHANGEABLE = (list, dict, set)
+_COLLECTIONS = (list, dict, set, deque)
+# Each holds a yes or a no in a field, and is itself true either way.
+_OUTCOMES = (Decision, Result, Todo, Verdict)
 
 
 def oddities(recorder: Recorder) -> dict[Statement, tuple[Step, str]]:
@@ -20,143 +23,111 @@ def oddities(recorder: Recorder) -> dict[Statement, tuple[Step, str]]:
     found: dict[Statement, tuple[Step, str]] = {}
     for step in recorder.steps:
         if step.statement not in found:
-            notes = [note for test in _TESTS for note in test(step)]
-            if notes := notes or ([] if recorder.cut or step in used else _overwritten(step)):
-                found[step.statement] = step, notes[0]
+            tests = _TESTS if step in used else [*_TESTS, _overwritten]
+            if note := next((note for test in tests for note in test(step)), None):
+                found[step.statement] = step, note
     return found
 
 
+def _object(step: Step, node: ast.expr) -> object:
+    value = step.read.get(ast.unparse(node))
+    return value.object if value else None
+
+
 def _result_dropped(step: Step) -> Iterator[str]:
-    node = step.statement.node
-    if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)):
-        return
-    if step.changed or step.events or step.raised:
-        return
-    name = ast.unparse(node.value.func)
-    function, owner = step.read.get(name), step.read.get(name.rpartition(".")[0])
-    hints = (
-        function.object.__annotations__ if function and inspect.isfunction(function.object) else {}
-    )
-    if hints.get("return") is str or (owner and type(owner.object) is str):
-        yield f"{name}(...) returns its result, and this line does not keep it"
-
-
-def _always_true(step: Step) -> Iterator[str]:
-    tests = [
-        node.test
-        for node in step.statement.nodes
-        if isinstance(node, ast.If | ast.While | ast.IfExp)
-    ]
-    while tests:
-        match test := tests.pop():
-            case ast.BoolOp(values=parts):
-                tests += parts
-            case ast.UnaryOp(op=ast.Not(), operand=part):
-                tests.append(part)
-            case _ if value := step.read.get(name := ast.unparse(test)):
-                kind = type(value.object)
-                has_flag = dataclasses.is_dataclass(kind) and {
-                    "passed",
-                    "action",
-                    "done",
-                    "status",
-                } & {*kind.__dataclass_fields__}
-                if kind is MethodType or (has_flag and not hasattr(kind, "__bool__")):
-                    yield f"{name} is a {kind.__name__}, and so counts as true whatever it holds"
+    match step.statement.node:
+        case ast.Expr(value=ast.Call(func=called)) if not (step.raised or step.events):
+            function = _object(step, called)
+            gives_text = (
+                inspect.isfunction(function) and function.__annotations__.get("return") is str
+            )
+            is_of_text = (
+                isinstance(called, ast.Attribute) and type(_object(step, called.value)) is str
+            )
+            if gives_text or is_of_text:
+                yield f"{ast.unparse(called)}(...) returns a new text, and this line drops it"
 
 
 def _none_assigned(step: Step) -> Iterator[str]:
-    node = step.statement.node
-    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and step.changed:
-        for name, value in step.wrote.items():
-            if value.object is None:
-                yield f"{ast.unparse(node.value.func)}(...) works in place and returns None, so {name} is now None"
+    match step.statement.node:
+        case ast.Assign(value=ast.Call(func=ast.Attribute(value=owner) as called)) if step.changed:
+            if type(_object(step, owner)) in _COLLECTIONS:
+                for name in (name for name, value in step.wrote.items() if value.object is None):
+                    yield f"{ast.unparse(called)}(...) works in place, and gives None to {name}"
+
+
+def _always_true(step: Step) -> Iterator[str]:
+    deciding = (ast.If, ast.While, ast.IfExp)
+    tests = [node.test for node in step.statement.nodes if isinstance(node, deciding)]
+    for test in tests:
+        if isinstance(test, ast.BoolOp | ast.UnaryOp):
+            tests += [part for part in ast.iter_child_nodes(test) if isinstance(part, ast.expr)]
+        elif issubclass(kind := type(_object(step, test)), _OUTCOMES):
+            yield f"{ast.unparse(test)} is a {kind.__name__}, and so is true whatever it holds"
 
 
 def _argument_replaced(step: Step) -> Iterator[str]:
-    earlier = step.call.steps[: step.call.steps.index(step)] if step.wrote else []
     for name, value in step.wrote.items():
         given = step.call.arguments.get(name)
-        if given is None or given.object is value.object or given.object is None:
+        if given is None or given.object is None or given.object is value.object:
             continue
+        earlier = [one for one in step.call.steps if one.number < step.number]
         touched = [*step.read, *(path for one in earlier for path in (*one.read, *one.wrote))]
+        is_default = isinstance(getattr(step.statement.node, "value", None), ast.BoolOp)
         if not any(re.match(rf"{name}\b", path) for path in touched):
-            yield f"this replaces the argument {name}, which was {clip(given.text, 40)} and has not been used"
-        elif (
-            type(given.object) in _CHANGEABLE
-            and given.text == value.text
-            and isinstance(getattr(step.statement.node, "value", None), ast.BoolOp)
-        ):
-            yield f"{name} is now another object than the one that the caller passed in"
+            yield f"this replaces the argument {name} before any line has used it"
+        elif is_default and not _is_true(given.text) and type(given.object) in (*_COLLECTIONS, int):
+            yield f"the caller passed {clip(given.text)} as {name}, and that is replaced here"
+
+
+def _is_true(text: str) -> bool:
+    return text not in ("0", "[]", "{}", "set()")
 
 
 def _outlives(step: Step) -> Iterator[str]:
-    for name in [*step.changed, *step.wrote]:
-        if name in step.shared:
-            yield f"this changes {name}, which exists only once, for all calls and objects"
+    for name in sorted(step.shared):
+        yield f"this changes {name}, which exists only once, for all calls and objects"
 
 
-def _loop(step: Step) -> Iterator[str]:
+def _letter_by_letter(step: Step) -> Iterator[str]:
     for node in step.statement.nodes:
-        if isinstance(node, ast.For | ast.comprehension):
-            value = step.read.get(name := ast.unparse(node.iter))
-            if (
-                value
-                and type(value.object) is str
-                and len(value.object) > 1
-                and not _is_of_letters(node)
-            ):
-                yield f"{name} is one text, so the loop goes through it letter by letter"
-
-
-def _is_of_letters(node: ast.For | ast.comprehension) -> bool:
-    return isinstance(node.target, ast.Name) and node.target.id in (
-        "c",
-        "ch",
-        "char",
-        "character",
-        "letter",
-    )
+        if not isinstance(node, ast.For | ast.comprehension):
+            continue
+        is_meant = re.fullmatch(r"c|ch|char\w*|letter", ast.unparse(node.target))
+        if type(_object(step, node.iter)) is str and not is_meant:
+            yield f"{ast.unparse(node.iter)} is one text, so this goes through its letters"
 
 
 def _function_as_text(step: Step) -> Iterator[str]:
     for node in step.statement.nodes:
-        if isinstance(node, ast.FormattedValue):
-            value = step.read.get(name := ast.unparse(node.value))
-            if value and inspect.isroutine(value.object):
-                yield f"{name} is not called here, so the text gets the function's name and address"
+        if isinstance(node, ast.FormattedValue) and inspect.isroutine(_object(step, node.value)):
+            yield f"{ast.unparse(node.value)} is not called, so only its name goes into the text"
 
 
 def _error_returned(step: Step) -> Iterator[str]:
-    if (
-        (value := step.returned)
-        and isinstance(value.object, BaseException)
-        and step.call.caller is None
-    ):
-        yield "this returns the error as a value, which is not raising it"
+    value = step.returned
+    if value and issubclass(type(value.object), BaseException) and step.call.caller is None:
+        yield "this returns the error as a value, and does not raise it"
 
 
-def _overwritten(step: Step) -> list[str]:
-    """For a step on which no other hangs."""
-    node, steps = step.statement.node, step.call.steps
-    if not (
-        isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and len(step.wrote) == 1
-    ):
-        return []
-    # Only where the loop does nothing else: other rounds may simply have had no use for it.
-    later = steps[steps.index(step) + 1 :][:2]
-    if [one.statement for one in later] == [step.statement.parent, step.statement]:
-        return [f"the next round replaced this value of {min(step.wrote)} before any line used it"]
-    return []
+def _overwritten(step: Step) -> Iterator[str]:
+    """For a step on which no other hangs. Only where its loop does nothing else."""
+    head = step.following
+    again = head.following if head and head.statement is step.statement.parent else None
+    is_work = isinstance(getattr(step.statement.node, "value", None), ast.Call)
+    if is_work and again and again.statement is step.statement and len(step.wrote) == 1:
+        name = min(step.wrote)
+        if name.isidentifier():
+            yield f"the next round replaced this value of {name} before any line had used it"
 
 
 _TESTS: list[Callable[[Step], Iterator[str]]] = [
     _result_dropped,
-    _always_true,
     _none_assigned,
+    _always_true,
     _argument_replaced,
     _outlives,
-    _loop,
+    _letter_by_letter,
     _function_as_text,
     _error_returned,
 ]

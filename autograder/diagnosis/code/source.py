@@ -1,4 +1,4 @@
-"""The learner's source as statements. The course's given code shares their module, and is left out."""
+"""The learner's source as statements, without the course's given code that shares their module."""
 
 import ast
 import linecache
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from types import CodeType, FrameType
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from autograder.catalogue import Chapter, chapters, solution_cells
 from autograder.checking.references import functions_of, namespace_of, reachable
@@ -60,6 +60,11 @@ class Statement:
             *([] if isinstance(self.parent.node, Function) else self.parent.around),
         ]
 
+    @cached_property
+    def is_cleanup(self) -> bool:
+        """Whether it is in a `finally` block."""
+        return any(one.block == "finalbody" for one in [self, *self.around])
+
     @property
     def function(self) -> "Statement | None":
         """The `def` that it is in."""
@@ -86,11 +91,11 @@ class Cell:
                 self._add(node, _bound(node), None, "body")
 
     def _add(self, node: ast.AST, owner: str, parent: Statement | None, block: str) -> None:
-        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        if isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str):
             return
         head = _without_blocks(node)
         placed = [one for one in ast.walk(head) if hasattr(one, "lineno")]
-        first = min(one.lineno for one in placed)  # type: ignore[attr-defined]
+        first = min(one.lineno for one in placed)
         last = max(getattr(one, "end_lineno", None) or first for one in placed)
         if first not in self.at:
             self.statements.append(Statement(self, node, first, last, owner, parent, block))
@@ -193,7 +198,9 @@ def _is_stored(name: ast.Name) -> bool:
 def _without_blocks(node: ast.AST) -> ast.AST:
     if not any(isinstance(getattr(node, name, None), list) for name in _BLOCKS):
         return node
-    fields = {name: [] if name in _BLOCKS else value for name, value in ast.iter_fields(node)}
+    fields: dict[str, Any] = {
+        name: [] if name in _BLOCKS else value for name, value in ast.iter_fields(node)
+    }
     head = type(node)(**fields)
     if line := getattr(node, "lineno", None):
         vars(head).update(lineno=line, end_lineno=line)

@@ -1,81 +1,31 @@
-"""Records each statement of the learner's as it runs: its values, and the steps that it hangs on."""
+"""Records each statement of the learner's as it runs, with its values and what it hangs on."""
 
 import ast
 import dis
+import itertools
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any
 
 from autograder.checking.watchdog import OutOfTime
-from autograder.diagnosis.code.source import Code, Function, Loop, Statement
-from autograder.diagnosis.code.values import Path, Value, look_up, paths_in, prefixes, value_of
+from autograder.diagnosis.code.paths import Path, look_up, paths_of, prefixes, written
+from autograder.diagnosis.code.source import Code, Loop, Statement
+from autograder.diagnosis.code.steps import Call, Step
+from autograder.diagnosis.code.values import value_of
 from course import Trace
 from course.runs.trace import Event
 
 MAX_STEPS = 1500
 # A read of a list hangs on so many of the latest steps that changed it.
 CHANGES_KEPT = 6
+_ROUTINE = (StopIteration, StopAsyncIteration, GeneratorExit)
+# The instructions at which a frame is left without an error.
 _LEAVING = {
     dis.opmap.get(name) for name in ("RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE", "RESUME")
 }
-
-
-@dataclass(eq=False)
-class Call:
-    """One call of a function of the learner's."""
-
-    caller: "Step | None"
-    definition: Statement | None
-    arguments: dict[str, Value]
-    steps: list["Step"] = field(default_factory=list)
-    # What it returned. None if it raised, or has not ended.
-    result: Value | None = None
-    # The step whose error is on its way up.
-    raising: "Step | None" = None
-
-
-@dataclass(eq=False)
-class Step:
-    """One run of one statement. Its values are kept under their source text, such as `a.b`."""
-
-    statement: Statement
-    call: Call
-    read: dict[str, Value] = field(default_factory=dict)
-    # What it assigned, and the objects that it changed in place.
-    wrote: dict[str, Value] = field(default_factory=dict)
-    changed: dict[str, Value] = field(default_factory=dict)
-    # Those of its names that stand for a global, a default argument or a field of a class.
-    shared: set[str] = field(default_factory=set)
-    # The steps that gave it its values, and the one that decided that it should run.
-    sources: list["Step"] = field(default_factory=list)
-    decider: "Step | None" = None
-    # The step that ran next in its call.
-    following: "Step | None" = None
-    raised: BaseException | None = None
-    # For an error that the learner's code caught: the step that did, and from there, this one.
-    caught_by: "Step | None" = None
-    caught: "Step | None" = None
-    # The model calls and tool runs that it set off.
-    events: list[Event] = field(default_factory=list)
-    position: int = 0
-
-    @property
-    def returned(self) -> Value | None:
-        """What its call returned, if it was the last step."""
-        return self.call.result if self is self.call.steps[-1] else None
-
-    @property
-    def entered(self) -> bool:
-        """For the head of an `if`, a loop or a `case`: whether its body ran next."""
-        after = self.following.statement if self.following else None
-        if len(self.statement.heads) > 1:
-            return bool(self.wrote or self.changed or self.events or not after)
-        return bool(after and after.parent is self.statement and after.block == "body")
 
 
 class Recorder:
@@ -89,7 +39,7 @@ class Recorder:
         self.calls: list[Call] = []
         self.cut = False
         self._code, self._is_on, self._stops = code, is_on, stops
-        self._over = False
+        self._over, self._numbers = False, itertools.count()
         self._calls: dict[FrameType, Call] = {}
         self._theirs: dict[CodeType, bool] = {}
         self._writers: dict[object, Step] = {}
@@ -124,8 +74,7 @@ class Recorder:
                 for name, value in frame.f_locals.items()
                 if name not in code.co_freevars
             }
-            definition = self._code.at(frame, code.co_firstlineno)
-            self._calls[frame] = Call(self._running(frame.f_back), definition, arguments)
+            self._calls[frame] = Call(self._running(frame.f_back), arguments)
             self.calls.append(self._calls[frame])
         return self._on_line
 
@@ -134,31 +83,45 @@ class Recorder:
             raise OutOfTime
         if self._over or self.cut or not (call := self._calls.get(frame)):
             return None
-        step = call.steps[-1] if call.steps else None
-        if event == "line":
-            statement = self._code.at(frame, frame.f_lineno)
-            is_next_round = (
-                step and isinstance(step.statement.node, Loop) and frame.f_lasti <= step.position
-            )
-            if statement and (not step or statement is not step.statement or is_next_round):
-                self._begin(statement, call, frame)
-            if call.steps:
-                call.steps[-1].position = frame.f_lasti
-        elif step and event == "exception":
-            if (
-                not isinstance(argument[1], StopIteration | StopAsyncIteration | GeneratorExit)
-                or argument[2]
-                and argument[2].tb_next
-            ):
-                step.raised, call.raising = argument[1], step
-        elif step and event == "return":
-            self._finish(step, frame)
-            if frame.f_code.co_code[frame.f_lasti] in _LEAVING:
-                self._settle(call)
-                call.result = value_of(argument)
-            if caller := self._running(frame.f_back):
-                caller.sources.append(step)
+        try:
+            if event == "line":
+                self._reach(call, frame)
+            elif call.steps and event == "exception":
+                self._raise(call, argument[1])
+            elif call.steps and event == "return":
+                self._leave(call, frame, argument)
+        except Exception:
+            # An error from here would look like the learner's. Deep recursion can cause one.
+            self.cut = True
         return self._on_line
+
+    def _reach(self, call: Call, frame: FrameType) -> None:
+        statement = self._code.at(frame, frame.f_lineno)
+        if statement is None:
+            return
+        if step := next(reversed(call.steps), None):
+            is_next_round = isinstance(statement.node, Loop) and frame.f_lasti <= step.position
+            if statement is step.statement and not is_next_round:
+                step.position = frame.f_lasti
+                return
+            # Python comes back to the line of a `with` to leave its block.
+            if _is_with(statement) and statement in step.statement.around and not call.raising:
+                return
+        self._begin(statement, call, frame)
+
+    def _raise(self, call: Call, error: BaseException) -> None:
+        step = call.steps[-1]
+        # Python itself ends loops and `await`s with these.
+        if not isinstance(error, _ROUTINE) or "next(" in step.statement.text:
+            step.raised, call.raising = error, step
+
+    def _leave(self, call: Call, frame: FrameType, result: object) -> None:
+        self._finish(call.steps[-1], frame)
+        if frame.f_code.co_code[frame.f_lasti] in _LEAVING:
+            self._settle(call)
+            call.result = value_of(result)
+        if caller := self._running(frame.f_back):
+            caller.sources.append(call.last)
 
     def _on_event(self, event: Event) -> None:
         if not self.cut and (step := self._running(sys._getframe())):
@@ -171,36 +134,35 @@ class Recorder:
         return next(reversed(self._calls[frame].steps), None) if frame else None
 
     def _begin(self, statement: Statement, call: Call, frame: FrameType) -> None:
-        step = Step(statement, call)
+        step = Step(statement, call, next(self._numbers), frame.f_lasti)
         if call.steps:
-            call.steps[-1].following = step
+            step.previous, call.steps[-1].following = call.steps[-1], step
             self._finish(call.steps[-1], frame)
         if isinstance(statement.node, ast.ExceptHandler):
             step.decider = call.raising
         else:
-            is_cleanup = any(one.block == "finalbody" for one in [statement, *statement.around])
-            if not (is_cleanup or isinstance(statement.node, ast.With | ast.AsyncWith)):
+            if not (statement.is_cleanup or _is_with(statement)):
                 self._settle(call)
             heads = (one for one in reversed(call.steps) if one.statement in statement.around)
             step.decider = next(
                 (h for h in heads if not isinstance(h.statement.node, ast.Try)), call.caller
             )
         local = frame.f_locals
-        for path in _paths(statement)[0]:
-            found = look_up(path, frame, local)
-            for part, (owner, held) in zip(
-                prefixes(path), zip([None, *found], found, strict=False), strict=False
-            ):
-                writer = self._writers.get(_key(part, owner, frame, call))
-                is_argument = isinstance(part, ast.Name) and part.id in call.arguments
-                writer = writer or (call.caller if is_argument else None)
-                step.sources += [*filter(None, [writer]), *self._changers.get(id(held), [])]
-            if found:
-                step.read[name := _name(prefixes(path)[len(found) - 1])] = value_of(found[-1])
-                step.shared |= {name} if id(found[-1]) in self._code.lasting else set()
+        for path in paths_of(statement)[0]:
+            self._read(step, path, look_up(path, frame, local), frame)
         call.steps.append(step)
         self.steps.append(step)
         self.cut = len(self.steps) >= MAX_STEPS
+
+    def _read(self, step: Step, path: Path, found: list[object], frame: FrameType) -> None:
+        parts, call = prefixes(path), step.call
+        for part, owner, held in zip(parts, [None, *found], found, strict=False):
+            writer = self._writers.get(_key(part, owner, frame, call))
+            if not writer and isinstance(part, ast.Name) and part.id in call.arguments:
+                writer = call.caller
+            step.sources += [*filter(None, [writer]), *self._changers.get(id(held), [])]
+        if found:
+            step.read[written(parts[len(found) - 1])] = value_of(found[-1])
 
     def _finish(self, step: Step, frame: FrameType) -> None:
         for name, before in step.read.items():
@@ -209,17 +171,23 @@ class Recorder:
                 and (now := value_of(before.object)).text != before.text
             ):
                 step.changed[name] = now
+                if id(before.object) in self._code.lasting:
+                    step.shared.add(name)
                 changers = self._changers.setdefault(id(before.object), [])
                 changers[:] = [*changers[1 - CHANGES_KEPT :], step]
-        has_ended = isinstance(step.statement.node, ast.For | ast.AsyncFor) and not step.entered
+        has_ended = (
+            isinstance(step.statement.node, ast.For)
+            and len(step.statement.heads) == 1
+            and not step.entered
+        )
         local = frame.f_locals
-        for path in [] if step.raised or has_ended else _paths(step.statement)[1]:
+        for path in [] if step.raised or has_ended else paths_of(step.statement)[1]:
             found = look_up(path, frame, local)
             if len(found) == len(prefixes(path)):
-                step.wrote[_name(path)] = value_of(found[-1])
+                step.wrote[written(path)] = value_of(found[-1])
                 is_global = isinstance(path, ast.Name) and path.id not in local
                 if is_global or (len(found) > 1 and isinstance(found[-2], type)):
-                    step.shared.add(_name(path))
+                    step.shared.add(written(path))
                 self._writers[_key(path, [None, *found][-2], frame, step.call)] = step
 
     def _settle(self, call: Call) -> None:
@@ -229,38 +197,15 @@ class Recorder:
         call.raising = None
 
 
+def _is_with(statement: Statement) -> bool:
+    return isinstance(statement.node, ast.With | ast.AsyncWith)
+
+
 def _key(path: Path, owner: object, frame: FrameType, call: Call) -> object:
     """The same for every use of one variable or attribute."""
     if not isinstance(path, ast.Name):
-        return id(owner), path.attr if isinstance(path, ast.Attribute) else _name(path.slice)
-    return (
-        call
-        if path.id in frame.f_code.co_varnames and path.id not in frame.f_code.co_cellvars
-        else None
-    ), path.id
-
-
-@lru_cache(maxsize=2000)
-def _name(path: ast.expr) -> str:
-    return ast.unparse(path)
-
-
-@lru_cache(maxsize=500)
-def _paths(statement: Statement) -> tuple[list[Path], list[Path]]:
-    """What a statement reads, and what it assigns."""
-    if isinstance(statement.node, Function | ast.ClassDef):
-        return [], [ast.Name(statement.node.name, ast.Store())]
-    found = [path for head in statement.heads for path in paths_in(head)]
-    loops = [one.target for one in statement.nodes if isinstance(one, ast.comprehension)]
-    private = {one.id for target in loops for one in ast.walk(target) if isinstance(one, ast.Name)}
-    private |= {one.arg for one in statement.nodes if isinstance(one, ast.arg)}
-    found = [path for path in found if _name(prefixes(path)[0]) not in private]
-    writes = [path for path in found if not isinstance(path.ctx, ast.Load)]
-    reads = [path for path in found if isinstance(path.ctx, ast.Load)]
-    reads += [prefixes(path)[-2] for path in writes if isinstance(path, ast.Subscript)]
-    for node in statement.nodes:
-        if isinstance(node, ast.AugAssign) and node.target in writes:
-            reads.append(node.target)
-        elif isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar) and node.name:
-            writes.append(ast.Name(node.name, ast.Store()))
-    return reads, writes
+        return id(owner), path.attr if isinstance(path, ast.Attribute) else written(path.slice)
+    # A variable that functions share belongs to no one call.
+    code = frame.f_code
+    is_own = path.id in code.co_varnames and path.id not in code.co_cellvars
+    return call if is_own else None, path.id

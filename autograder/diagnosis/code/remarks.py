@@ -1,0 +1,100 @@
+"""Puts what one step read and did into a few words, to stand under its line."""
+
+import ast
+from collections.abc import Iterator
+
+from autograder.diagnosis.code.source import Loop
+from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.values import Value
+from autograder.diagnosis.slips import last_line
+from course.support.text import clip, count
+
+MAX_VALUES = 3
+NARROW, WIDE = 44, 80
+
+
+class Remarks:
+    """For one excerpt, from its top down. A value is shown once, and first if it has a mark."""
+
+    def __init__(self, marks: list[str]) -> None:
+        self._marks = marks
+        self._shown: set[tuple[str, str]] = set()
+
+    def on(
+        self, step: Step, runs: list[Step], request: int | None = None, ends: bool = False
+    ) -> str:
+        """`runs` are all of its statement's. It may have sent a `request`, or ended the run."""
+        values, did = self.values(step), [*self._did(step, runs, ends)]
+        if request:
+            did.insert(0, f"sent request {request}")
+        is_one_of_many = len(runs) > 1 and not isinstance(step.statement.node, Loop) and values
+        when = f"time {runs.index(step) + 1} of {len(runs)}: " if is_one_of_many else ""
+        return when + "; ".join(filter(None, [values, *did]))
+
+    def values(self, step: Step) -> str:
+        """What it read, less what says nothing: a function, `self`, a long constant, a copy."""
+        telling = [
+            (name, value)
+            for name, value in step.read.items()
+            if _is_telling(name, value, step) and (name, value.text) not in self._shown
+        ]
+        best = sorted(telling, key=lambda pair: (not self._mark_in(pair[1]), len(pair[1].text)))
+        kept = [pair for pair in telling if pair in best[:MAX_VALUES]]
+        return ", ".join(self._told(*pair, WIDE if len(kept) == 1 else NARROW) for pair in kept)
+
+    def _did(self, step: Step, runs: list[Step], ends: bool) -> Iterator[str]:
+        node, is_head_only = step.statement.node, len(step.statement.heads) == 1
+        entered = sum(one.entered for one in runs)
+        if step.raised:
+            yield f"raised {clip(last_line(step.raised), 300)}"
+        elif isinstance(node, ast.ExceptHandler | ast.With) and (source := step.caught):
+            yield f"caught the {type(source.raised).__name__} from line {source.statement.first}"
+        elif isinstance(node, ast.ExceptHandler) and is_head_only and (source := step.decider):
+            verb = "caught" if step.entered else "did not catch"
+            yield f"{verb} the {type(source.raised).__name__} from line {source.statement.first}"
+        elif isinstance(node, Loop):
+            yield from [f"its body ran {count(entered, 'time')}"] * is_head_only
+        elif isinstance(node, ast.If | ast.match_case) and is_head_only:
+            always = " every time" * (len(runs) > 1 and entered in (0, len(runs)))
+            yield f"{'true' if step.entered else 'false'}{always}"
+        elif (value := step.returned) and isinstance(node, ast.Return):
+            yield f"{'ended the run with' if ends else 'returned'} {self._brief(value, WIDE)}"
+            return
+        elif step.read or len(runs) > 1:
+            made = [
+                pair
+                for pair in (step.changed | step.wrote).items()
+                if not pair[1].is_opaque and "[" not in pair[0]
+            ]
+            yield from (f"now {self._told(*pair, WIDE // len(made[:2]))}" for pair in made[:2])
+        if ends and (value := step.returned) and not step.raised:
+            yield f"the function ended here, and gave {self._brief(value, NARROW)}"
+
+    def _told(self, name: str, value: Value, width: int) -> str:
+        self._shown.add((name, value.text))
+        return f"{name} = {self._brief(value, width)}"
+
+    def _mark_in(self, value: Value) -> str:
+        return next((mark for mark in self._marks if mark in value.text), "")
+
+    def _brief(self, value: Value, width: int) -> str:
+        text = value.summary if value.summary and len(value.text) > width else value.text
+        if len(text) <= width:
+            return text
+        # Its end often differs where its start does not.
+        return f"{text[: width // 2]} ... {text[5 - width // 2 :]}"
+
+
+def _is_telling(name: str, value: Value, step: Step) -> bool:
+    if value.is_opaque or name in ("self", *step.changed):
+        return False
+    # A class says something only where a variable holds it.
+    if value.text.startswith("<class ") and not (name.islower() and name not in value.text):
+        return False
+    is_constant = name.isupper() and len(value.text) > NARROW
+    has_part_read = any(other.startswith((f"{name}.", f"{name}[")) for other in step.read)
+    made = [one.text for one in (*step.wrote.values(), step.returned) if one]
+    is_copied = any(
+        value.text == text or (len(value.text) > 12 and value.text in text) for text in made
+    )
+    return not (is_constant or has_part_read or is_copied)

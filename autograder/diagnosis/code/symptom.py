@@ -1,0 +1,106 @@
+"""A failure as its report tells it, and the steps of a traced run at which it shows."""
+
+import linecache
+import re
+import traceback
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from autograder.catalogue import Exercise
+from autograder.checking.rules import NOTHING, Seen
+from autograder.diagnosis.code.source import Statement
+from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.tracing import Recorder
+
+MAX_MARKS = 12
+# The errors with which Python answers a slip of the pen.
+SLIPS = (TypeError, AttributeError, NameError, LookupError, RecursionError)
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """It shows at the model call `mark`. Its cause, or ruff, has pointed at the `suspects`."""
+
+    seen: Seen
+    exercise: Exercise
+    recorder: Recorder
+    happened: str
+    scenario: str
+    # The rule and the cause.
+    told: str
+    mark: int | None
+    suspects: list[Statement]
+    # Whether an error has proved the cause, so that there is no need to look further.
+    is_proved: bool
+
+    @cached_property
+    def crash(self) -> Step | None:
+        """The innermost step that raised the error which ended the check."""
+        raising = [step for step in self.recorder.steps if step.raised is self.seen.error]
+        return raising[-1] if raising else None
+
+    @cached_property
+    def end(self) -> Step | None:
+        """The last step of the answer's last call."""
+        outer = [call for call in self.recorder.calls if call.caller is None and call.steps]
+        own = [call for call in outer if call.result and call.result.object is self.seen.returned]
+        # An answer may return something, such as a judge, that the check goes on to use.
+        is_used_later = own and outer[-1].steps[0].number > own[-1].steps[-1].number
+        last = own if own and not is_used_later else outer
+        return self.crash or (last[-1].last if last else None)
+
+    @cached_property
+    def event(self) -> Step | None:
+        """The step that sent the request, or ran the tool, that is off."""
+        error = self.seen.error
+        calls = self.seen.trace.model_calls
+        off = (
+            calls[self.mark - 1]
+            if self.mark and self.mark <= len(calls)
+            else getattr(error, "run", None)
+        )
+        return next((s for s in self.recorder.steps if any(one is off for one in s.events)), None)
+
+    @cached_property
+    def marks(self) -> list[str]:
+        """The texts by which the result differs from the wanted one, and those that were quoted."""
+        quoted = re.findall(r"'([^'\n]{2,})'", self.happened)
+        tokens = re.findall(r"(?:[a-z]\d){3}", self.happened)
+        differing = _texts_in(self.seen.got) ^ _texts_in(self.seen.wanted)
+        found = [*quoted, *tokens, *sorted(repr(text)[1:-1] for text in differing)]
+        return [text for text in dict.fromkeys(found) if 1 < len(text) < 200][:MAX_MARKS]
+
+
+def swallowed_slip(recorder: Recorder) -> Step | None:
+    """The first step at which Python itself found a fault, which the learner's code then caught."""
+    for step in recorder.steps:
+        if step.caught_by and isinstance(error := step.raised, SLIPS) and not _is_expected(step):
+            *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+            if not linecache.getline(frame.f_code.co_filename, line).lstrip().startswith("raise"):
+                return step
+    return None
+
+
+def _is_expected(step: Step) -> bool:
+    """Whether the handler names the error's own type, as code does that means to try and see."""
+    handler = step.caught_by.statement.text if step.caught_by else ""
+    return type(step.raised).__name__ in handler and " argument" not in str(step.raised)
+
+
+def _texts_in(value: object) -> set[str]:
+    found: set[str] = set()
+    # Only plain data, since anything else could run the learner's code.
+    waiting: list[Any] = [value] if value is not NOTHING else []
+    for item in waiting:
+        if len(waiting) > 2000:
+            break
+        if type(item) is str:
+            found.add(item)
+        elif type(item) is dict:
+            waiting += [*item, *item.values()]
+        elif type(item) in (list, tuple, set):
+            waiting += item
+        elif type(item).__module__.startswith("course."):
+            waiting += vars(item).values()
+    return found

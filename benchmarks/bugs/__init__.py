@@ -1,0 +1,66 @@
+"""Sets of right answers with one-line bugs, which models wrote from the starters alone.
+
+A set is a folder with a TOML file for each chapter. `README.md` has the form and the briefs.
+"""
+
+import difflib
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.authoring.stubs import solved
+from autograder.catalogue import Chapter, Exercise, chapters, exercises, solution_cells
+
+FOLDER = Path(__file__).parent
+# The set that nothing has been tuned on.
+MEASURED = "measured"
+
+
+@dataclass(frozen=True)
+class Bug:
+    """One change to a right answer. `name` is its exercise and its number there."""
+
+    name: str
+    exercise: Exercise
+    told: str
+    answer: str
+    source: str
+
+    @property
+    def lines(self) -> set[int]:
+        """The lines of `source` that differ, or those on both sides of a gap."""
+        matcher = difflib.SequenceMatcher(
+            None, *(s.split("\n") for s in (self.answer, self.source))
+        )
+        changes = [change[3:] for change in matcher.get_opcodes() if change[0] != "equal"]
+        return {n for a, b in changes for n in (range(a + 1, b + 1) if b > a else (a, a + 1))}
+
+
+def sets() -> list[str]:
+    """Their names."""
+    return sorted({file.parent.name for file in FOLDER.glob("*/[0-9][0-9].toml")})
+
+
+def bugs_in(name: str, chapter: Chapter) -> list[Bug]:
+    """A set's bugs for one chapter."""
+    file = FOLDER / name / f"{chapter.id[:2]}.toml"
+    tables = tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+    return [
+        Bug(
+            f"{exercise} {n}",
+            exercises()[exercise],
+            bug["bug"],
+            answer,
+            answer.replace(bug["old"], bug["new"]),
+        )
+        for exercise, table in tables.items()
+        for answer in [table["answer"]]
+        for n, bug in enumerate(table["bugs"], 1)
+    ]
+
+
+def cells_with(exercise: Exercise, source: str) -> list[str]:
+    """The answer cells of a notebook in which the chapter's other exercises are the references."""
+    chapter = chapters()[exercise.chapter]
+    cells = solution_cells(chapter.solution_file)
+    return [source if one == exercise else solved(cells[one.name]) for one in chapter.exercises]
