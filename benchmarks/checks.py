@@ -52,9 +52,8 @@ def main() -> int:
             every += failing
             if exercise.name != EXEMPT:
                 is_met &= passing < PASSING_SECONDS and middle < FAILING_SECONDS
-            print(
-                f"{exercise.name:<22} passing {passing:.3f} s   failing: median {middle:.3f} s, slowest {max(failing):.3f} s"
-            )
+            failed = f"median {middle:.3f} s, slowest {max(failing):.3f} s"
+            print(f"{exercise.name:<22} passing {passing:.3f} s   failing: {failed}")
     slow = sum(seconds >= FAILING_SECONDS for seconds in every)
     print(
         f"Failing: median {statistics.median(every):.3f} s; {slow} of {len(every)} took 1 s or more"

@@ -94,7 +94,7 @@ def _labels_meet_the_targets(
     caught, helped = 1 - counts["missed"] / real, (counts["names"] + counts["points"]) / real
     print("Model-labelled: " + ", ".join(f"{counts[label]} {label}" for label in LABELS))
     print(
-        f"Of the {real} that break the statement, {caught:.1%} lost a point and {helped:.1%} were named or pointed at"
+        f"Of {real} real bugs, {caught:.1%} lost a point and {helped:.1%} were named or pointed at"
     )
     print(f"{changed} reports have changed since they were labelled")
     return caught >= CAUGHT and helped >= HELPED and not counts["misleads"]

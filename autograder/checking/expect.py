@@ -144,6 +144,8 @@ def expect_tools_ran(trace: Trace, wanted: Sequence[Call], cause: str = "") -> N
     at, fault = misplaced(ran, should, "run", show)
     if not ran:
         happened = f"Your code ran no tool. The first should be {show(should[0])}."
+        if refused := [event for event in trace.events if isinstance(event, ToolRun)]:
+            happened += f"\nThe toolbox refused a call: {clip(str(refused[0].error), 300)}"
     elif not should:
         happened = f"Your code ran {show(ran[0])}. It should run no tool."
     elif fault:
@@ -206,4 +208,12 @@ def offered(trace: Trace, number: int) -> list[str]:
 def expect_http_error_passes(run: Callable[[Chat], object], *replies: Any) -> None:
     """After the given replies the server refuses the key, and `run` lets the SDK's error out."""
     chat = scripted(*replies, http_error(401, "the API key is wrong"), repeat=True)
-    expect_raises(openai.AuthenticationError, lambda: run(chat))
+    with Trace() as trace:
+        expect_raises(openai.AuthenticationError, lambda: run(chat))
+    # To send the same request again changes nothing. To go on to another hides the error.
+    refused, *later = [call for call in trace.model_calls if call.code == "http"]
+    expect(
+        all(call.messages == refused.messages for call in later),
+        f"Request {len(replies) + 1} raised AuthenticationError, and your code went on to another.",
+        at=len(replies) + 1,
+    )

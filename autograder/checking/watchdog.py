@@ -28,6 +28,10 @@ class OutOfTime(Stopped):
     """The answer ran past its time limit."""
 
 
+class _Harmless(BaseException):
+    pass
+
+
 class _Breakout(OutOfTime):
     """Raised at code that caught `OutOfTime` and went on, as a bare `except:` in a loop does.
 
@@ -62,17 +66,32 @@ def is_learners_file(file: str, names: dict[str, Any]) -> bool:
     return package == "__main__" or not (installed or package in _LIBRARIES)
 
 
-def raise_in(thread: threading.Thread, error: type[BaseException] | None) -> None:
-    """Have a thread raise an error at its next line of Python. None takes that back."""
-    frame = sys._current_frames().get(thread.ident or 0) if error else None
+def raise_in(thread: threading.Thread, error: type[BaseException]) -> None:
+    """Have a thread raise an error at its next line of Python."""
+    frame = sys._current_frames().get(thread.ident or 0)
     waiting = frame and frame.f_code is threading.Condition.wait.__code__
     condition = frame.f_locals["self"] if frame and waiting else None
-    raised = ctypes.py_object(error) if error else None
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), raised)
+    ident, raised = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(error)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, raised)
     # Events, futures and queues all wait on a condition. The exception lands on waking.
     if condition and condition.acquire(blocking=False):
         condition.notify_all()
         condition.release()
+
+
+def clear_pending() -> None:
+    """Take back any error that is aimed at this thread.
+
+    Python 3.11 keeps a flag up until some such error has landed, and a traced function spins on
+    that flag for ever. So this lands a harmless one, where cancelling would leave the flag up.
+    """
+    ident, harmless = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(_Harmless)
+    try:
+        is_aimed = ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, harmless)
+        while is_aimed:
+            pass
+    except _Harmless:
+        pass
 
 
 def time_limit() -> float:
@@ -97,6 +116,8 @@ class Watchdog:
     _lock = threading.Lock()
 
     def __init__(self, seconds: float) -> None:
+        # An error that was aimed at some other thread may never have landed.
+        clear_pending()
         self._target = threading.current_thread()
         self._tracer = sys.gettrace()
         self._shots = 0
@@ -113,7 +134,7 @@ class Watchdog:
         with self._lock:
             self._watches.discard(self)
             if self._shots:
-                raise_in(self._target, None)
+                clear_pending()
                 sys.settrace(self._tracer)
 
     @classmethod

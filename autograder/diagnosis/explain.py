@@ -13,6 +13,7 @@ from autograder.checking.rules import NOTHING, Cause, Rule, Seen, Wrote
 from autograder.checking.watchdog import OutOfTime, Stopped, is_learners
 from autograder.diagnosis.code.excerpt import traceback_lines, traced_lines
 from autograder.diagnosis.code.source import Code, Statement
+from autograder.diagnosis.code.steps import Step
 from autograder.diagnosis.code.symptom import Symptom, swallowed_slip
 from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.code.values import value_of
@@ -46,7 +47,7 @@ def explain(
     seen, subject = _seen(evidence, code), evidence.subject
     failure, mark = _what_happened(seen, evidence, code)
     rule = "" if failure.kind == "unwritten" else _rule(evidence)
-    slip = recorder and swallowed_slip(recorder)
+    slip = swallowed_slip(recorder) if recorder else None
     cause = failure.cause or (slip_behind(slip.raised, code) if slip and slip.raised else "")
     is_proved = bool(cause and (slip or failure.kind == "crash"))
     cause = cause or _kept_state(failure, evidence)
@@ -69,7 +70,7 @@ def explain(
     given = [subject.setting, subject.given * (not seen.trace.model_calls)] if subject else []
     return replace(
         failure,
-        happened=_cut(failure.happened),
+        happened=_cut(failure.happened + _swallowed(slip)),
         scenario=evidence.scenario,
         given=_cut("\n".join(filter(None, given))),
         lines=lines or traceback_lines(seen.error, code),
@@ -83,6 +84,14 @@ def explain(
 def _cut(text: str) -> str:
     """A sentence may quote whatever an answer made, however long or ill-formed that is."""
     return encodable(text if len(text) <= MAX_SENTENCE else f"{text[:MAX_SENTENCE]}...")
+
+
+def _swallowed(slip: Step | None) -> str:
+    """What went wrong out of sight belongs with the first lines, which are all that some read."""
+    if slip and slip.raised and slip.caught_by:
+        lines = f"Line {slip.statement.first} raised, and line {slip.caught_by.statement.first}"
+        return f"\n{lines} caught it: {clip(last_line(slip.raised), 300)}"
+    return ""
 
 
 def _seen(evidence: Evidence, code: Code) -> Seen:

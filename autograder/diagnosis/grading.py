@@ -82,6 +82,9 @@ def _best(
     for number, loan in enumerate([] if own.report.problem else loans(exercise, answer)):
         if not (failure := best.report.failure):
             break
+        # If all the references together made no difference, then one of them makes none.
+        if looked_at is not best and not loan.grafted:
+            continue
         helped = _attempt(exercise, answer, points, loan, _marked(announce, f"loan {number}"))
         # On a tie, show the failure that lies in this exercise and not in another.
         elsewhere = best is own and bool(set(failure.functions) & set(loan.names))
@@ -90,7 +93,7 @@ def _best(
             best = looked_at = replace(helped, report=replace(helped.report, borrowed=loan.names))
         elif is_alike and best is own:
             # The other exercises make no difference, so their lines have no place in the report.
-            return own, helped
+            looked_at = looked_at if loan.grafted else helped
     return best, looked_at
 
 

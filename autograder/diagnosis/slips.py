@@ -82,7 +82,13 @@ def slip_behind(error: BaseException, code: Code) -> str:
     for sign, written, cause in _SIGNS:
         if re.search(sign, said) and re.search(written, text):
             return cause
-    if isinstance(error, NameError) and (name := re.search(r"'(\w+)'", said)):
+    *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
+    if (
+        isinstance(error, NameError)
+        and frame is innermost
+        and statement
+        and (name := re.search(r"'(\w+)'", said))
+    ):
         return _unknown_name(name[1], frame, statement, isinstance(error, UnboundLocalError))
     if isinstance(error, RecursionError) and sum(f.f_code is frame.f_code for f, _ in places) > 100:
         return f"`{frame.f_code.co_name}` calls itself without end, directly or through a helper."

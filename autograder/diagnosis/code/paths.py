@@ -49,7 +49,8 @@ def _paths_in(node: ast.AST) -> Iterator[Path]:
                 yield from _paths_in(part.slice)
     else:
         for child in ast.iter_child_nodes(node):
-            yield from _paths_in(child)
+            if child is not getattr(node, "annotation", None):
+                yield from _paths_in(child)
 
 
 def prefixes(path: Path) -> list[Path]:

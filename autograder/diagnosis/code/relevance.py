@@ -82,7 +82,7 @@ class Relevance:
             signs[sign] = max(signs.get(sign, 0), float(value))
             if (
                 step
-                and (worth := value * WEIGHTS.get(sign, 0)) > self._telling.get(statement, (0,))[0]
+                and (worth := value * WEIGHTS.get(sign, 0)) >= self._telling.get(statement, (0,))[0]
             ):
                 self._telling[statement] = worth, step
 

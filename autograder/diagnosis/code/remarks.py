@@ -56,7 +56,7 @@ class Remarks:
             yield from [f"its body ran {count(entered, 'time')}"] * is_head_only
         elif isinstance(node, ast.If | ast.match_case) and is_head_only:
             always = " every time" * (len(runs) > 1 and entered in (0, len(runs)))
-            yield f"{'true' if step.entered else 'false'}{always}"
+            yield f"the test was {'true' if step.entered else 'false'}{always}"
         elif (value := step.returned) and isinstance(node, ast.Return):
             yield f"{'ended the run with' if ends else 'returned'} {self._brief(value, WIDE)}"
             return

@@ -34,28 +34,48 @@ def stub(name):
     return "".join(next(cell["source"] for cell in cells if cell["id"] == f"answer-{name}"))
 
 
-def test_a_failure_tells_the_scenario_the_trace_and_the_cause():
+def test_a_failure_tells_the_scenario_the_difference_the_lines_the_cause_and_the_run():
     report = grade("run_agent", answer("run_agent", FIRST_ONLY))
-    call_id = report.failure.rows[-1].text.split()[-1]
-    station = report.failure.rows[-2].text.split()[-1]
-    assert str(report).rsplit(" or go back", 1)[0] == textwrap.dedent(f"""\
-        run_agent: 0 of 3 points     stage 1 works: 3 of 5 checks     stages 2, 3: after stage 1
+    headline, scenario, difference, lines, cause, run = str(report).split("\n\n")
+    assert headline.startswith("run_agent: 0 of 3 points     stage 1 works: 3 of 5 checks")
+    assert scenario == "The model asks for the weather in two cities at once."
+    assert " ".join(difference.split()).startswith(
+        "The server refused request 2, as a hosted API would: it has no tool message for the call "
+        'get_weather(city="Lima"). Your loop ran 1 of the 2 calls.'
+    )
+    assert lines.startswith("In your code, in run_agent:\n")
+    assert "in reply.tool_calls[:1]]\n" in lines
+    assert cause == (
+        "Likely cause: One reply can hold several calls, and your code reads only the first."
+    )
+    assert run.splitlines()[-1].endswith("<- here")
 
-        The model asks for the weather in two cities at once.
 
-             user    Which is warmer, Oslo or Lima?
-          1  model   get_weather(city="Oslo")
-             model   get_weather(city="Lima")
-             tool    get_weather(city="Oslo") -> 12 C at station {station}
-          2  model   400: no tool message answers {call_id}   <- here
+def test_the_same_symptom_from_another_mistake_gets_the_rule_and_no_cause():
+    last_only = edited("run_agent", "in reply.tool_calls]", "in reply.tool_calls[-1:]]")
+    report = grade("run_agent", answer("run_agent", last_only))
+    assert "Likely cause" not in str(report)
+    assert "The rule: A reply can hold several calls. Run them all, in order" in str(report)
 
-        Your loop ran 1 of the 2 calls. A hosted API refuses this request too.
-        One reply can hold several calls: does your code read only `tool_calls[0]`,""")
+
+def test_a_forgotten_json_loads_is_told_in_the_first_lines():
+    source = edited(
+        "run_tool_call",
+        'json.loads(call.function.arguments or "{}")',
+        "call.function.arguments",
+        "if not isinstance(arguments, dict)",
+        "if False",
+    )
+    failure = grade("run_tool_call", answer("run_tool_call", source)).failure
+    assert "argument after ** must be a mapping, not str" in failure.happened
+    assert "`json.loads`" in failure.cause
 
 
 def test_a_crash_shows_the_learners_lines_and_what_they_printed():
     report = grade("run_agent", with_line("print('got here')\njson.loads(task)"))
-    assert report.failure.lines == ["run_agent, line 6:  json.loads(task)"]
+    [line] = [line for line in report.failure.lines if "json.loads(task)" in line.code]
+    assert (line.function, line.number) == ("run_agent", 6)
+    assert line.notes[0].startswith("task = 'Say hello to")
     assert "JSONDecodeError" in report.failure.happened
     assert report.failure.printed == "got here"
 
@@ -68,9 +88,9 @@ def test_a_failure_without_a_model_shows_the_input():
 @pytest.mark.parametrize(
     ("line", "says"),
     [
-        ("while True: pass", "endless loop"),
+        ("while True: pass", "this loop repeats without end"),
         ("while True: print('again')", "characters on the way"),
-        ("import time\nwhile True: time.sleep(1)", "endless loop"),
+        ("import time\nwhile True: time.sleep(1)", "this loop repeats without end"),
         ("while True:\n    try: all(1 for _ in iter(int, 1))\n    except: pass", "bare `except:`"),
         (
             "while True:\n  try: chat(messages=[dict(role='user', content='')])\n  except: pass",
@@ -278,7 +298,7 @@ def test_debug_of_a_wrong_result_raises_in_the_check():
     names = namespace(
         "01_loop", reference("run_tool_call"), edited("run_agent", '"limit"', '"over"')
     )
-    with pytest.raises(AssertionError, match="status 'limit'") as raised:
+    with pytest.raises(AssertionError, match="should be 'limit'") as raised:
         eval('debug("run_agent")', names)
     assert raised.traceback[-1].locals["result"].status == "over"
 

@@ -57,4 +57,6 @@ def test_no_advice_goes_untested(file):
         if call.func.id == "Rule" and isinstance(words := call.args[0], ast.Constant):
             assert any(is_quoted(exercise, words.value) for exercise in users), where
         elif call.func.id in TAKE_A_CAUSE.keys() - {"stage"}:
-            assert "cause" not in TAKE_A_CAUSE[call.func.id].bind_partial(*call.args).arguments, where
+            assert "cause" not in TAKE_A_CAUSE[call.func.id].bind_partial(*call.args).arguments, (
+                where
+            )

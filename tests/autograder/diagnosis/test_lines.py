@@ -1,0 +1,252 @@
+"""The learner's own lines in a report, from the traced second run."""
+
+import sys
+import textwrap
+import threading
+
+import pytest
+
+from autograder import grade
+from autograder.diagnosis.code import lint
+from tests.notebooks import answer, edited, reference
+
+ASK = "        reply = chat(messages=messages, tools=tools.schemas).choices[0].message\n"
+
+
+def failure_of(name, *changes, **others):
+    return grade(name, answer(name, edited(name, *changes), **others)).failure
+
+
+def written(name, source):
+    return grade(name, answer(name, textwrap.dedent(source))).failure
+
+
+def notes_at(failure, code):
+    [line] = [line for line in failure.lines if code in line.code]
+    return " | ".join(line.notes)
+
+
+def test_a_swallowed_error_is_shown_with_its_handler_and_the_return():
+    failure = failure_of(
+        "run_plan_and_execute",
+        "retries=retries",
+        "retries",
+        "except ValueError",
+        "except Exception",
+    )
+    assert "retries = 2; raised TypeError: make_plan() takes 3" in notes_at(failure, "make_plan(")
+    assert notes_at(failure, "except Exception").startswith("caught the TypeError from line")
+    assert "ended the run with PlanResult(answer='', status='failed'" in notes_at(
+        failure, '"failed"'
+    )
+    assert (failure.cause, failure.rule) == (
+        "What follows the `*` in a signature goes by name only: `retries=...`.",
+        "",
+    )
+
+
+def test_an_error_that_the_code_means_to_catch_is_no_cause():
+    source = edited(
+        "run_tool_call",
+        "    if name not in tools:",
+        "    try:\n        tools[name]\n    except KeyError:",
+        " The tools are: {', '.join(tools)}.",
+        "",
+    )
+    failure = grade("run_tool_call", answer("run_tool_call", source)).failure
+    assert not failure.cause
+    assert "name all the real ones" in failure.rule
+    assert "ended the run with" in notes_at(failure, "there is no tool")
+
+
+def test_the_line_that_never_ran_is_shown_under_its_guard():
+    failure = failure_of("run_todo_agent", "sent_back == 2", "sent_back == -2")
+    assert notes_at(failure, "sent_back == -2").endswith("false every time")
+    assert notes_at(failure, '"unfinished"') == "never ran"
+
+
+def test_a_return_inside_with_and_finally_is_the_one_that_ended_the_run():
+    failure = written(
+        "ask",
+        """
+        from contextlib import nullcontext
+        def ask(chat, question):
+            try:
+                with nullcontext():
+                    return 7
+            finally:
+                question = ""
+        """,
+    )
+    assert notes_at(failure, "return 7") == "ended the run with 7"
+
+
+def test_an_endless_loop_shows_the_lines_that_repeat_and_the_way_out(impatient):
+    failure = written(
+        "parse_todos",
+        """
+        def parse_todos(value):
+            done = []
+            at = 0
+            while True:
+                for letter in "ab":
+                    done = []
+                if at == len(value):
+                    return done
+                at + 1
+        """,
+    )
+    assert [line.number for line in failure.lines] == [5, 6, 7, 8, 9, 10]
+    assert notes_at(failure, "while True") == "this loop repeats without end"
+    assert "at = 0" in notes_at(failure, "if at ==")
+    assert notes_at(failure, "return done") == "never ran"
+
+
+def test_a_stopped_loop_leaves_python_able_to_trace(impatient):
+    assert written("ask", "def ask(chat, question):\n    while True: pass").kind == "runaway"
+    assert notes_at(written("ask", "def ask(chat, question):\n    return 7"), "7")
+
+
+def test_the_courses_given_code_is_never_quoted_as_the_learners():
+    failure = failure_of("run_graph", "fill(written, progress.results)", "fill(None, {})")
+    assert "NoneType" in failure.happened
+    assert {line.function for line in failure.lines} == {"run_graph"}
+    assert "raised" in notes_at(failure, "fill(None, {})")
+
+
+def test_a_sound_exercise_that_the_answer_uses_stays_out_of_the_report():
+    failure = failure_of("run_agent", "        messages.append(reply)\n", "")
+    assert {line.function for line in failure.lines} == {"run_agent"}
+
+
+def test_lines_that_run_on_other_threads_are_seen():
+    failure = failure_of("run_graph", "range(1 + retries)", "range(1 + retries * 2)")
+    assert any("retries * 2" in line.code and line.notes for line in failure.lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "says"),
+    [
+        (
+            "run_agent",
+            "messages.append(reply)",
+            "messages = messages.append(reply)",
+            "gives None to messages",
+        ),
+        ("run_reflection", "if verdict.passed", "if verdict", "is true whatever it holds"),
+        (
+            "parse_plan",
+            "    steps = [",
+            "    text.strip()\n    text = text[1:]\n    steps = [",
+            "this line drops it",
+        ),
+        (
+            "run_agent",
+            "    for _ in",
+            "    max_steps = 8\n    for _ in",
+            "replaces the argument max_steps",
+        ),
+        ("make_plan", "describe_tools(tools)", 'f"{describe_tools}"', "is not called"),
+    ],
+)
+def test_what_a_programmer_seldom_means_is_pointed_out(name, old, new, says):
+    assert says in " ".join(
+        note for line in failure_of(name, old, new).lines for note in line.notes
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "says"),
+    [
+        ("n = 0\ndef count():\n    n += 1\ncount()", "begin with `nonlocal n`"),
+        ("json = json.dumps(1)", "hides the `json`"),
+        ("print(mesages)", "nearest name that exists is `messages`"),
+        ("for key, value in tools: pass", "use `tools.items()`"),
+        ("try: 1 / 0\nexcept Exception as e: pass\nprint(e)", "Python deletes the `e`"),
+        ("if system:\n    x = 1\nprint(x)", ""),
+        ("a, b = [1, 2, 3]", ""),
+    ],
+)
+def test_an_error_gets_only_the_cause_that_it_proves(body, says):
+    failure = failure_of("run_agent", ASK, textwrap.indent(body, " " * 8) + "\n" + ASK)
+    assert (says in failure.cause) if says else not failure.cause
+    assert bool(failure.rule) != bool(says)
+
+
+def test_ruffs_notes_come_in_plain_words_and_cost_nothing():
+    slip = '    if task == "a" or "b":\n        task += ""\n    for _ in'
+    assert (
+        grade("run_agent", answer("run_agent", edited("run_agent", "    for _ in", slip))).points
+        == 3
+    )
+    failure = failure_of("run_agent", "    for _ in", slip, '"empty"', '"blank"')
+    assert failure.noticed == [
+        'Line 8 of run_agent: In `task == "a" or "b"`, the constant after `or` is always true.'
+    ]
+
+
+def test_a_report_needs_no_ruff(monkeypatch):
+    monkeypatch.setattr(lint, "find_ruff_bin", lambda: "/no/such/ruff")
+    failure = failure_of(
+        "run_agent", '"limit"', '"over"', "    for _ in", "    unused = 1\n    for _ in"
+    )
+    assert (failure.noticed, bool(failure.lines)) == ([], True)
+
+
+def test_a_pass_is_not_traced_and_a_failure_is_traced_once():
+    tracers = []
+    for status, traced in [('"empty"', 0), ('"blank"', 1)]:
+        source = edited("run_agent", '"empty"', status, "    for _ in", "    see()\n    for _ in")
+        made = answer("run_agent", source)
+        made.__globals__["see"] = lambda: tracers.append(sys.gettrace())
+        before = sys.gettrace(), threading.gettrace()
+        grade("run_agent", made)
+        assert sum(tracer is not before[0] for tracer in tracers) == traced
+        assert (sys.gettrace(), threading.gettrace()) == before
+
+
+def test_reading_values_runs_none_of_the_learners_code():
+    made = answer(
+        "ask",
+        textwrap.dedent("""
+        touched = []
+        class Box:
+            __repr__ = __bool__ = __len__ = __getattr__ = lambda *_: touched.append(1)
+            size = property(lambda _: touched.append(1))
+        def ask(chat, question):
+            box = Box()
+            boxes = [box] if question else box.size
+            return ""
+        """),
+    )
+    assert grade("ask", made).failure.lines
+    assert made.__globals__["touched"] == []
+
+
+def test_a_failure_that_does_not_come_again_says_so():
+    source = "seen = []\n" + edited(
+        "ask",
+        "    response =",
+        '    seen.append(1)\n    if len(seen) == 1: return ""\n    response =',
+    )
+    report = grade("ask", answer("ask", source))
+    assert report.points == 0
+    assert "did not fail in the same way" in report.failure.advice
+
+
+def test_an_answer_with_no_source_still_gets_a_report():
+    names = answer("ask", reference("ask")).__globals__
+    exec("def ask(chat, question):\n    return question[99]", names)
+    failure = grade("ask", names["ask"]).failure
+    assert (failure.happened, failure.lines) == (
+        "Your code raised IndexError: string index out of range",
+        [],
+    )
+
+
+def test_the_learners_text_stays_text_on_the_page():
+    source = 'def ask(chat, question):\n    tag = "<script>\\x1b[2J"\n    return tag  # <img src=x>'
+    page = grade("ask", answer("ask", source)).page()
+    assert "&lt;img src=x&gt;" in page.html
+    assert "<script>" not in page.html
+    assert "\x1b" not in page.html + page.text
