@@ -120,6 +120,7 @@ def my_agent(chat: Chat, task: str, tools: Toolbox, *, max_calls: int = 20) -> R
         return replace(tool, function=twice)
 
     steady = Toolbox([patient(tool) for tool in tools.values()])
+    # This cures a slip, which costs nothing in the checks but shows in a measurement.
     prompt = f"{task}\nDo all arithmetic with the calculate tool."
     return run_todo_agent(chat, prompt, steady, max_steps=max_calls)
     ### END SOLUTION

@@ -9,9 +9,9 @@ from course.runs.trace import message_text
 from course.support.json_data import Json
 from course.world.questions import CITY, FILE, Question, cities_in, find_question
 
-_DEGREES = r"(-?\b\d{1,4}) ?°?C\b"
-_TEMPERATURE = re.compile(rf"({CITY.pattern})(?:(?!{CITY.pattern}).){{0,80}}?{_DEGREES}", re.S)
-_DEGREES_FIRST = re.compile(rf"{_DEGREES} in ({CITY.pattern})")
+DEGREES = r"(-?\b\d{1,4}) ?°?C\b"
+_TEMPERATURE = re.compile(rf"({CITY.pattern})(?:(?!{CITY.pattern}).){{0,80}}?{DEGREES}", re.S)
+_DEGREES_FIRST = re.compile(rf"{DEGREES} in ({CITY.pattern})")
 # What stands between a call and its result, in a note.
 _GAVE = (
     r"\W{0,20}?(?:holds|lists|contains|result|output|observation|returned|gives|gave|is|[:=→]|->)"
@@ -19,7 +19,7 @@ _GAVE = (
 # A list ends at a full stop, and before a city that has a number beside it.
 _LISTED = rf"(?:[^\w.]|\band\b){{0,20}}{CITY.pattern}(?![^\w\n]{{0,6}}(?:is -?)?\d)"
 _LISTING = re.compile(rf"{re.escape(FILE)}{_GAVE}((?:{_LISTED}){{2,}})", re.I)
-_ACTION = re.compile(r"^Action: (\w+)\[(.*)\]", re.M)
+ACTION = re.compile(r"^Action: (\w+)\[(.*)\]", re.M)
 PARAMETERS = {"get_weather": "city", "read_file": "path", "calculate": "expression"}
 
 
@@ -77,7 +77,7 @@ class Reading:
             self.recent.append(Call(name, arguments))
             if name == "read_file":
                 self.listed = cities_in(result) or self.listed
-            elif degrees := re.search(_DEGREES, result):
+            elif degrees := re.search(DEGREES, result):
                 self.temperatures[value] = int(degrees[1])
 
 
@@ -93,7 +93,7 @@ def read(request: Json) -> Reading:
         elif role == "assistant":
             reading.take_text(text)
             calls = {one["id"]: _decoded(one) for one in message.get("tool_calls") or []}
-            action = _ACTION.search(text)
+            action = ACTION.search(text)
         elif action and text.startswith("Observation:"):
             arguments = {PARAMETERS.get(action[1], ""): action[2]}
             reading.take_result(action[1], arguments, text.removeprefix("Observation:"))

@@ -31,6 +31,7 @@ from solutions.loop import run_agent
 from tests.autograder.stages.test_right_answers import other_style
 from tests.mistakes.evaluation import BY_CODE, HEAD, MEMORISED
 from tests.notebooks import answer, cell, namespace, reference, save, starter
+from tests.solutions.capstone_designs import SOUND, UNSOUND, WORDINGS, worded
 
 CHAPTER = chapters()["10_evaluation"]
 TASKS = make_tasks()[:4]
@@ -174,6 +175,38 @@ def test_the_capstone_does_not_depend_on_the_seed(seed, monkeypatch):
     )
     points = [grade("my_agent", answer("my_agent", c)).points for c in (loop, MEMORISED, BY_CODE)]
     assert points == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("design", "points"),
+    [*((design, 3) for design in SOUND.values()), *UNSOUND.values()],
+    ids=[*SOUND, *UNSOUND],
+)
+def test_no_wording_earns_or_loses_points(design, points):
+    agents = {name: answer("my_agent", worded(design, name)) for name in WORDINGS}
+    earned = {name: grade("my_agent", agent).points for name, agent in agents.items()}
+    assert earned == dict.fromkeys(WORDINGS, points)
+
+
+def test_a_strict_parser_gets_the_form_that_it_names():
+    design = SOUND["a judge with its own prompt"].replace(
+        "parse_verdict(ask(chat, user(task,", 'strict(ask(chat, user("JSON: passed?", task,'
+    )
+    strict = "import json, course\ndef strict(text): return course.Verdict(**json.loads(text))\n"
+    assert grade("my_agent", answer("my_agent", strict + worded(design, "empty"))).points == 3
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        "run_react(chat, task, tools, max_steps=99)",
+        "run_plan_and_execute(chat, task, tools)",
+        "reflect(chat, task, tools)",
+    ],
+)
+def test_no_pattern_passes_as_it_stands(agent):
+    report = grade("my_agent", answer("my_agent", worded(f"    return {agent}", "empty")))
+    assert 3 not in report.passed_stages
 
 
 def test_only_the_worked_notebook_and_the_source_hold_the_model_answer():
