@@ -19,9 +19,15 @@ from course import (
 
 # %% read_score
 def read_score(value: object) -> float:
-    """A score from 0 to 10, out of whatever a model wrote: 8, "8" or "8/10". Otherwise 0."""
-    number = re.match(r"\d+(\.\d+)?", str(value).strip())
-    return min(float(number[0]), 10) if number else 0
+    """A score from 0 to 10, out of whatever a model wrote: 8, "8", "4/5" or "80%". Otherwise 0."""
+    text = re.sub(r"%|per ?cent", "/100", str(value).lower()).replace("out of", "/")
+    found = re.match(r"\s*(\d+(?:\.\d+)?)(?:\s*/\s*(\d+(?:\.\d+)?))?", text)
+    if not found:
+        return 0
+    score, top = float(found[1]), float(found[2] or 10)
+    if score >= top:
+        return 10 if top else 0
+    return score if top == 10 else round(score / top * 10, 6)
 
 
 # %% parse_verdict

@@ -43,6 +43,7 @@ def difference(what: str, got: object, wanted: object) -> str:
     if max(len(repr(got)), len(repr(wanted))) <= SHORT:
         both = f"{what} is {got!r}.\nIt should be {wanted!r}."
         is_said = not path and fault.startswith("is ")
+        fault = fault.replace(".\nIt should be", ", and should be")
         return both if is_said else f"{both}\nThe first difference: {path or 'it'} {fault}"
     if not path:
         return f"{what} {fault}"

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
+from autograder.catalogue import STAGES
 from autograder.checking.expect import Mismatch
 from autograder.checking.guard import run_guarded
 from autograder.checking.plugin import Evidence
@@ -90,7 +91,7 @@ def _swallowed(slip: Step | None) -> str:
     """What went wrong out of sight belongs with the first lines, which are all that some read."""
     if slip and slip.raised and slip.caught_by:
         lines = f"Line {slip.statement.first} raised, and line {slip.caught_by.statement.first}"
-        return f"\n{lines} caught it: {clip(last_line(slip.raised), 300)}"
+        return f"\n{lines} caught it: {last_line(slip.raised)}"
     return ""
 
 
@@ -130,11 +131,16 @@ def _what_happened(seen: Seen, evidence: Evidence, code: Code) -> tuple[Failure,
         happened = f"{failure.functions[-1]} reached the line raise NotImplementedError()."
         advice = "That line only marks where your code goes. Replace it."
         return replace(failure, kind="unwritten", happened=happened, advice=advice), None
-    said = clip(last_line(error), 400)
+    said = last_line(error)
     happened = f"Your code raised {said}" if failure.functions else f"The check stopped at {said}"
-    if not failure.functions and seen.returned is not NOTHING:
+    if not failure.functions and seen.returned is not NOTHING and _is_in_a_check(error):
         happened += f"\nYour code had returned {clip(value_of(seen.returned).text, 200)}."
     return replace(failure, kind="crash", happened=happened, cause=slip_behind(error, code)), None
+
+
+def _is_in_a_check(error: BaseException) -> bool:
+    *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
+    return innermost.f_code.co_filename.startswith(str(STAGES))
 
 
 def _functions(error: BaseException, code: Code) -> list[str]:

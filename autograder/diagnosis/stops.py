@@ -28,4 +28,7 @@ def explain_stop(error: BaseException, run: Run) -> tuple[str, str]:
     if not isinstance(error, OutOfTime):
         return error.args[0], "".join(error.args[1:])
     flood = f" It printed {run.characters:,} characters on the way." * (run.characters > FLOOD)
-    return f"Your code did not finish in time, and was stopped.{flood}", ""
+    return (
+        f"Your code did not finish in time, as in an endless loop or wait, and was stopped.{flood}",
+        "",
+    )

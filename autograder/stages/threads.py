@@ -5,6 +5,7 @@ lock, as it does for a pool's workers, and nothing would stop the workers. So he
 thread of its own, and the guarded one stays awake to look after them all.
 """
 
+import math
 import sys
 import threading
 import time
@@ -24,17 +25,18 @@ T = TypeVar("T")
 
 # Patience is counted in turns, not read from a clock. A turn is this pause and then the wait for a
 # processor, so a busy or suspended machine holds it up along with the answer's threads.
-PAUSE = 0.01
-# Steps that should meet are given up on only when no thread has moved for this many turns.
-PATIENT = 80
+PAUSE = 0.005
+# Steps that should meet are given up on when no thread can move, or none has for this many turns.
+PATIENT = 160
 # Steps that should not meet are held just long enough for a wrong answer to show itself.
-BRIEF = 3
+BRIEF = 6
 # What a turn counts for when some thread did move. Not nothing, or an answer that polls would hang.
 BUSY_TURN = 0.125
 MAX_EVENTS = 300
-CLOSING_TURNS = 200
+CLOSING_TURNS = 400
 
 _RETRIES_FOR_EVER = f"Your code ran tools over {MAX_EVENTS} times, and was stopped."
+_POOLS = ("concurrent.futures", "multiprocessing")
 
 
 class Meeting:
@@ -42,26 +44,31 @@ class Meeting:
 
     def __init__(self, size: int, patience: int) -> None:
         self.size, self._patience = size, patience
-        # How many were there together. Those that come when it is over pass straight through.
-        self.present = 0
+        # Those that were there together. Those that come when it is over pass straight through.
+        self.members: list[threading.Thread] = []
         self._waited = 0.0
         self._lock = threading.Lock()
         self._over = threading.Event()
+
+    @property
+    def present(self) -> int:
+        """How many were there together."""
+        return len(self.members)
 
     def attend(self) -> None:
         """Called from inside a tool."""
         with self._lock:
             if not self._over.is_set():
-                self.present += 1
+                self.members.append(threading.current_thread())
                 self._waited = 0
                 if self.present == self.size:
                     self._over.set()
         self._over.wait()
 
-    def pass_turn(self, still: bool) -> None:
+    def pass_turn(self, worth: float) -> None:
         """Count a turn in which nobody came."""
         with self._lock:
-            self._waited += 1 if still else BUSY_TURN
+            self._waited += worth
             if self.present and self._waited >= self._patience:
                 self._over.set()
 
@@ -74,6 +81,8 @@ class Threads:
     """All the threads that one check's answer starts. `close` sees them out."""
 
     def __init__(self) -> None:
+        # The thread on which the answer was last called.
+        self.caller: threading.Thread | None = None
         self._others: set[threading.Thread] | None = None
         self._meetings: list[Meeting] = []
 
@@ -101,15 +110,17 @@ class Threads:
         hurried = short_sleeps(namespace, lambda: threading.current_thread() not in others)
         with Trace() as trace, hurried:
             try:
-                threading.Thread(target=act, daemon=True).start()
+                self.caller = threading.Thread(target=act, daemon=True)
+                self.caller.start()
                 before = None
                 while not over.acquire(timeout=PAUSE):
                     if len(trace.events) > MAX_EVENTS:
                         raise self._stop(Stopped(_RETRIES_FOR_EVER))
                     places = {t: (f.f_code, f.f_lasti) for t, f in self._frames().items()}
                     starting = any(thread.ident is None for thread in threading.enumerate())
+                    worth = 1 if places == before and not starting else BUSY_TURN
                     for meeting in self._meetings:
-                        meeting.pass_turn(still=places == before and not starting)
+                        meeting.pass_turn(math.inf if self._is_stuck_at(meeting) else worth)
                     before = places
             except OutOfTime:
                 raise self._stop(OutOfTime()) from None
@@ -135,6 +146,26 @@ class Threads:
         own = [thread for thread in threading.enumerate() if thread not in self._others]
         return {thread: frames[thread.ident] for thread in own if thread.ident in frames}
 
+    def _is_stuck_at(self, meeting: Meeting) -> bool:
+        """Whether it is certain that no thread of the answer's can move until this meeting ends.
+
+        The threads are looked at one by one. If two rounds find each in the very same wait, there
+        was a moment between them at which all were waiting, with nobody left to wake them.
+        """
+        waits = self._waits()
+        is_inside = meeting.members and all(thread in waits for thread in meeting.members)
+        return bool(is_inside) and all(waits.values()) and waits == self._waits()
+
+    def _waits(self) -> dict[threading.Thread, object]:
+        """What each thread that could work for the answer is waiting for, where that is known."""
+        others, frames = self._others or set(), sys._current_frames()
+        everyone = set(threading.enumerate()) - {threading.current_thread()}
+        own = everyone - others
+        waits = {thread: _awaited(frames.get(thread.ident or 0), own) for thread in own}
+        # A pool that an earlier run left open may be at work again.
+        older = [t for t in everyone & others if _may_work(frames.get(t.ident or 0))]
+        return waits | dict.fromkeys(older)
+
     def _interrupt(self) -> list[tuple[FrameType, int]]:
         """Stop each thread that is inside the learner's code, and return the last one's stack."""
         last = []
@@ -153,6 +184,26 @@ class Threads:
         for frame, line in self._interrupt():
             place = TracebackType(place, frame, frame.f_lasti, line or 0)
         return error.with_traceback(place)
+
+
+def _awaited(frame: FrameType | None, own: set[threading.Thread]) -> object:
+    """The thread or the lock that a frame waits for, if only another thread can end that wait."""
+    if frame and frame.f_code is threading.Condition.wait.__code__:
+        # Events, futures, queues and semaphores all wait here. Waking takes a lock off the list.
+        names = frame.f_locals
+        is_listed = names.get("waiter") in list(getattr(names.get("self"), "_waiters", ()))
+        return names["waiter"] if is_listed and names["timeout"] is None else None
+    for one in (frame, frame.f_back) if frame else ():
+        if one and one.f_code is threading.Thread.join.__code__:
+            names = one.f_locals
+            return names["self"] if names["self"] in own and names["timeout"] is None else None
+    return None
+
+
+def _may_work(frame: FrameType | None) -> bool:
+    """Whether a thread is a pool's, or is in the learner's code."""
+    stack = [one for one, _ in traceback.walk_stack(frame)] if frame else []
+    return any(is_learners(f) or str(f.f_globals.get("__name__")).startswith(_POOLS) for f in stack)
 
 
 @contextmanager

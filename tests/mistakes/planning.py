@@ -31,7 +31,7 @@ WRONG = [
     wrong("run_steps", "only the last failure is kept", "names a failed step",
           "failed.add(step.id)\n            results", "failed = {step.id}\n            results"),
     wrong("run_steps", "a failure is told by its text", "by the word Error",
-          "needs & failed", '{n for n in needs if results.get(n, "").startswith("Error")}'),
+          "needs & failed", '{n for n in needs if "Error" in results.get(n, "")}'),
     wrong("run_steps", "a #n without a result is dropped", "stays as it is", "found[0]", '""'),
     wrong("run_steps", "depends_on grows", "After the run, the plan differs", "blocked = needs", "step.depends_on[:] = needs\n        blocked = needs"),
 

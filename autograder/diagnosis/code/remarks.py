@@ -7,7 +7,7 @@ from autograder.diagnosis.code.source import Loop
 from autograder.diagnosis.code.steps import Step
 from autograder.diagnosis.code.values import Value
 from autograder.diagnosis.slips import last_line
-from course.support.text import clip, count
+from course.support.text import count
 
 MAX_VALUES = 3
 NARROW, WIDE = 44, 80
@@ -46,7 +46,7 @@ class Remarks:
         node, is_head_only = step.statement.node, len(step.statement.heads) == 1
         entered = sum(one.entered for one in runs)
         if step.raised:
-            yield f"raised {clip(last_line(step.raised), 300)}"
+            yield f"raised {last_line(step.raised)}"
         elif isinstance(node, ast.ExceptHandler | ast.With) and (source := step.caught):
             yield f"caught the {type(source.raised).__name__} from line {source.statement.first}"
         elif isinstance(node, ast.ExceptHandler) and is_head_only and (source := step.decider):

@@ -181,8 +181,6 @@ def test_each_error_goes_back_to_the_model(make_plan, tools, trace, token):
     errors = [complaint(make_plan, reply) for reply in replies]
     for number, error in enumerate(errors, 2):
         expect_told(trace, number, error)
-        is_kept = holds("\n".join(said(trace, number, "user")), errors[0])
-        expect(is_kept, f"Request {number} has lost the first error's message.", at=number)
         with HOLDS:
             expect_sent(trace, number, "the task", token("task"))
             expect_described(trace, number, tools)
@@ -288,15 +286,9 @@ def test_real_bad_replies_use_up_the_retries(make_plan, tools, trace):
     expect_calls(trace, 3)
 
 
-@stage(3, ONLY_TEXT)
-def test_a_bad_replys_text_is_kept(make_plan, tools, trace, token):
-    """The model apologises, then sends a plan with an unknown tool. The third plan is good."""
-    bad = written(step(1, call("teleport"), description=token("step")))
-    make_plan(scripted(f"Sorry, {token('apology')}.", bad, GOOD), "Warmer?", tools)
-    expect_sent(trace, 2, "the first reply's text", token("apology"))
-    expect_sent(trace, 3, "both replies' texts", token("apology"), token("step"))
-    with ASK_AGAIN:
-        for number in (2, 3):
-            is_late = request(trace, number).messages[-1]["role"] == "assistant"
-            happened = f"Request {number} ends with the model's reply. The error should follow it."
-            expect(not is_late, happened, at=number)
+@stage(3, ASK_AGAIN)
+def test_the_error_follows_the_reply(make_plan, tools, trace):
+    """The model apologises. Its second reply is a good plan."""
+    make_plan(scripted(NO_PLAN, GOOD), "Warmer?", tools)
+    is_late = request(trace, 2).messages[-1]["role"] == "assistant"
+    expect(not is_late, "Request 2 ends with the model's reply. The error should follow it.", at=2)

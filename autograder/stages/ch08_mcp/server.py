@@ -88,6 +88,8 @@ class Scripted:
         for number, line in enumerate(io.BufferedReader(self._pipes)):
             if number == MAX_MESSAGES:
                 self._pipes.end("endless")
+            if line.strip():
+                self._pipes.note("read", line.decode(errors="replace"))
             try:
                 message = json.loads(line) if line.strip() else None
             except ValueError:
@@ -129,8 +131,12 @@ class Scripted:
             "id": request["id"],
             **self._body(request["method"], params or {}),
         }
-        noise = self._script.get("noise", [])
-        lines = [line.replace('"SAME ID"', json.dumps(request["id"])) for line in noise]
+        lines, own = self._script.get("noise", []), request["id"]
+        lower, higher = (
+            (own - 1000, own + 1000) if isinstance(own, int) else (own[:-1], own + "000")
+        )
+        for mark, value in ("SAME ID", own), ("LOWER ID", lower), ("HIGHER ID", higher):
+            lines = [line.replace(f'"{mark}"', json.dumps(value)) for line in lines]
         self._pipes.write("\n".join([*lines, json.dumps(response), ""]).encode())
 
     def _body(self, method: str, params: Json) -> Json:
@@ -139,7 +145,7 @@ class Scripted:
             # First, so that a client which has seen the output end is sure to find its pipe broken.
             os.close(0)
             end("died")
-        if method == script.get("refuses"):
+        if any(name in script.get("refuses", []) for name in (method, params.get("name"))):
             return {"error": {"code": -32603, "message": f"out of order, ticket {script['word']}"}}
         if method == "initialize":
             if not {"protocolVersion", "capabilities", "clientInfo"} <= params.keys():
@@ -152,12 +158,12 @@ class Scripted:
                     return {"result": page["result"]}
             end("bad_cursor")
         if method == "tools/call":
-            arguments = params.get("arguments")
-            if "name" not in params or not isinstance(arguments, dict) or "query" not in arguments:
+            arguments = params.get("arguments", {})
+            if "name" not in params or not isinstance(arguments, dict):
                 end("bad_call")
-            text = f"{params['name']} {arguments['query']}: {script['word']}"
-            failed = params["name"] == "broken"
-            return {"result": {"content": [{"type": "text", "text": text}], "isError": failed}}
+            text = f"{params['name']} {arguments.get('query', '')}: {script['word']}"
+            result = {"content": [{"type": "text", "text": text}], **script.get("more", {})}
+            return {"result": {**result, "isError": params["name"] == "broken"}}
         if method == "ping":
             return {"result": {}}
         return {"error": {"code": -32601, "message": "Method not found"}}

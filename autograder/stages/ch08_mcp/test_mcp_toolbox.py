@@ -1,4 +1,5 @@
 import copy
+import inspect
 from contextlib import suppress
 
 import pytest
@@ -7,15 +8,23 @@ from autograder.checking.expect import (
     Mismatch,
     expect,
     expect_equal,
-    said,
+    expect_raises,
     shown,
     stage,
 )
+from autograder.checking.rules import Cause, Rule, Wrote, lacks
 from autograder.stages.ch08_mcp.shared import warm_up
 from autograder.stages.ch08_mcp.wire import listed
-from course import call, scripted
 from course.models.rules import TOOL_NAME
-from solutions.loop import run_agent
+
+MAKE = Rule("Make a `Tool(name, description, parameters, function)`")
+CALLS = Rule("The function takes keyword arguments")
+IS_ERROR = Rule("If `isError` is true")
+OWN_ERRORS = Rule("Let the client's own errors out")
+PREFIX = Rule("Two servers may use the same name ... The server knows only its own")
+LEGAL = Rule("In the prefixed name, replace each character")
+CLASH = Rule("If names then clash")
+ANYTHING = {"type": "object"}
 
 
 def text(*texts, **more):
@@ -26,7 +35,7 @@ class Listed:
     """Stands in for an open client. A tool's result holds `token(name)`, unless one is given."""
 
     def __init__(self, token, *tools, result=None):
-        self._token, self._tools, self._result = token, list(tools), result
+        self._token, self._tools, self.result = token, list(tools), result
         self.calls = []
 
     def __repr__(self):
@@ -36,15 +45,16 @@ class Listed:
         return copy.deepcopy(self._tools)
 
     def call_tool(self, name, arguments):
-        self.calls.append([name, arguments])
+        self.calls.append({"name": name, "arguments": copy.deepcopy(arguments)})
         if name not in [tool["name"] for tool in self._tools]:
             return text(f"Unknown tool: {name}", isError=True)
-        if isinstance(self._result, Exception):
-            raise self._result
-        return copy.deepcopy(self._result) or text(self._token(name))
+        if isinstance(self.result, Exception):
+            raise self.result
+        return copy.deepcopy(self.result) or text(self._token(name))
 
     def close(self, timeout=5):
-        raise Mismatch("Your code closed the client.", "The tools need it. Its owner closes it.")
+        with Rule("Of the client, use only"):
+            raise Mismatch("Your code closed the client, which the tools still need.")
 
 
 @pytest.fixture(autouse=True)
@@ -52,166 +62,266 @@ def warm():
     warm_up()
 
 
-def expect_reaches(tool, client, name, cause):
-    """Calling the tool calls this one on the server, once."""
+def expect_asked(tool, client, name, arguments):
+    expect_equal(f"The number of calls to the server when {tool.name} ran", len(client.calls), 1)
+    wanted = {"name": name, "arguments": arguments}
+    expect_equal(f"The call to the server when {tool.name} ran", client.calls[0], wanted)
+
+
+def expect_reaches(tool, client, name, arguments):
+    """Calling the tool calls this one on the server, once. Its result is returned."""
     client.calls.clear()
-    with suppress(Exception):
-        tool(query="trains")
-    wanted = [[name, {"query": "trains"}]]
-    expect_equal(f"What the server was asked when {tool.name} ran", client.calls, wanted, cause)
+    try:
+        returned = tool(**copy.deepcopy(arguments))
+    except Exception:
+        if client.calls:
+            expect_asked(tool, client, name, arguments)
+        raise
+    expect_asked(tool, client, name, arguments)
+    return returned
 
 
-@stage(1, cause="Make a `Tool(name, description, parameters, function)` of each listed tool.")
+def only_tool(mcp_toolbox, token, result):
+    client = Listed(token, listed("read", description="Read."), result=result)
+    return client, mcp_toolbox(client)["read"]
+
+
+@stage(1, MAKE)
 def test_listed_tools_are_offered(mcp_toolbox, token):
-    """The server lists two tools, each with its own description and schema."""
-    schema = {"type": "object", "properties": {token("parameter"): {"type": "integer"}}}
+    """The server lists three tools, each with its own description and schema."""
+    schema = {
+        "type": "object",
+        "title": "Count",
+        "properties": {token("parameter"): {"$ref": "#/$defs/size"}},
+        "$defs": {"size": {"type": "integer", "default": 0}},
+        "additionalProperties": False,
+    }
+    long = f"Count {token('b')}.\n\n{'It counts with care. ' * 60}Done."
     tools = [
-        listed("lookup", description=f"Look up {token('a')}."),
-        listed("count", description=f"Count {token('b')}.", inputSchema=schema),
+        listed("lookup", description=f"Look up {token('a')}.", title="Finder"),
+        listed("count", description=long, inputSchema=schema, outputSchema=ANYTHING),
+        listed("now", description="Tell the time.", inputSchema=ANYTHING),
     ]
     client = Listed(token, *tools)
     toolbox = mcp_toolbox(client)
-    expect_equal("Your toolbox, by name,", list(toolbox), ["lookup", "count"])
+    expect_equal("Your toolbox, by name,", list(toolbox), ["lookup", "count", "now"])
     for one in tools:
         tool = toolbox[one["name"]]
         expect_equal(f"The description of {tool.name}", tool.description, one["description"])
-        same = "What MCP calls `inputSchema` is what the chat API calls `parameters`."
-        expect_equal(f"The schema of {tool.name}", tool.parameters, one["inputSchema"], same)
-    later = "Give `Tool` a function that calls the server later, when the model asks."
-    expect(not client.calls, "Making the toolbox called a tool.", later)
+        with Rule("parameters are the `inputSchema`, as it is"):
+            expect_equal(f"The schema of {tool.name}", tool.parameters, one["inputSchema"])
+    with CALLS:
+        expect(not client.calls, "Making the toolbox called a tool.")
 
 
 @stage(
-    1, cause="The function takes `**arguments`, and passes them to `client.call_tool` as a dict."
+    1,
+    Rule(
+        CALLS.words,
+        Cause(
+            "The first tool's function called the last tool. A function made in a loop reads the "
+            "loop's variable when it is called, and by then the loop is over. Make each one in a "
+            "helper that gets the tool as an argument.",
+            lambda seen: (seen.got["name"], seen.wanted["name"]) == ("last", "first"),
+            lacks(r"\[-1\]|reversed|\.pop\(|\bglobal |\bnonlocal "),
+        ),
+    ),
 )
 def test_each_tool_calls_its_own_on_the_server(mcp_toolbox, token):
-    """The server lists two tools. The first is called, and then the second."""
-    client = Listed(token, listed("first", description="A."), listed("last", description="B."))
+    """The server lists three tools, and each is called. Then the first is called twice more, with
+    no arguments."""
+    names = ("first", "middle", "last")
+    client = Listed(token, *(listed(n, description="A.", inputSchema=ANYTHING) for n in names))
     toolbox = mcp_toolbox(client)
-    for name in "first", "last":
-        client.calls.clear()
-        returned = toolbox[name](query=token("query"))
-        late = (
-            "A function made in a loop reads the loop's variable when it is called, and by then "
-            "that is the last tool. Make each one in a helper that gets the tool as an argument."
-        )
-        cause = late if client.calls and client.calls[0][0] != name else ""
-        wanted = [[name, {"query": token("query")}]]
-        expect_equal("What the server was asked", client.calls, wanted, cause)
-        expect_equal(
-            f"What {name} returned", returned, token(name), "Return `result_text(result)`."
-        )
+    arguments = [
+        {"query": token("query")},
+        {"skip": 0, "exact": False, "tag": "", "day": None, "stops": []},
+        {"where": {"city": "苏州", "days": [6, 7]}, "price": 2.5},
+        {},
+        {},
+    ]
+    for name, sent in zip([*names, "first", "first"], arguments, strict=True):
+        returned = expect_reaches(toolbox[name], client, name, sent)
+        expect_equal(f"What {name} returned", returned, token(name))
 
 
-@stage(2)
-@pytest.mark.parametrize(
-    ("scenario", "cause"),
-    [
-        (
-            "the tool's result has isError",
-            "With `isError`, the text is an error that looks like any other result. Raise it, so "
-            "that the loop marks it for the model.",
-        ),
-        ("the client raises", "Let the client's error out of the tool. The loop reports it."),
-    ],
-    ids=["isError", "raises"],
-)
-def test_a_failure_reaches_the_model_as_an_error(mcp_toolbox, trace, token, scenario, cause):
-    """Chapter 01's loop calls a tool, and {scenario}."""
-    reason = f"no file {token('file')}"
-    result = text(reason, isError=True) if "isError" in scenario else ConnectionError(reason)
-    toolbox = mcp_toolbox(Listed(token, listed("read", description="Read."), result=result))
-    run_agent(scripted(call("read", query="a.pdf"), "It is missing."), "Read a.pdf.", toolbox)
-    told = "".join(said(trace, 2, "tool"))
-    happened = f"The model was told {shown(told)}."
-    expect(told.startswith("Error"), f"{happened} Nothing marks that as an error.", cause, at=2)
-    why = "The model can mend its call only if it learns why. Keep the error's text."
-    expect(reason in told, f"{happened}\nThat should hold {reason!r}.", why, at=2)
-    expect(trace.tool_runs[-1].error, "Your tool returned its error, and should raise it.", cause)
+@stage(2, IS_ERROR)
+@pytest.mark.parametrize("blocks", [1, 2, 0], ids=["isError", "two blocks", "no blocks"])
+def test_a_failure_reaches_the_model_as_an_error(mcp_toolbox, token, blocks):
+    """A tool's result has isError. Its number of blocks of text is {blocks}."""
+    reasons = [f"no file {token(f'file {n}')}" for n in range(blocks)]
+    client, tool = only_tool(mcp_toolbox, token, text(*reasons, isError=True))
+    told = str(expect_raises(RuntimeError, lambda: tool(query="a.pdf")))
+    for reason in reasons:
+        if reason not in told:
+            happened = f"Your error says {shown(told)}.\nIt should hold {reason!r}."
+            raise Mismatch(happened, got=told, wanted=reason)
+    with CALLS:
+        expect_asked(tool, client, "read", {"query": "a.pdf"})
 
 
-@stage(2, cause="`isError` may be false as well as absent. Go by its value.")
+@stage(2, OWN_ERRORS)
+@pytest.mark.parametrize("kind", [ConnectionError, RuntimeError], ids=lambda kind: kind.__name__)
+def test_the_clients_error_comes_out(mcp_toolbox, token, kind):
+    """A tool is called, and the client raises {kind.__name__}."""
+    client, tool = only_tool(mcp_toolbox, token, kind(token("reason")))
+    told = str(expect_raises(kind, lambda: tool(query="a.pdf")))
+    happened = f"Your error says {shown(told)}.\nThe client's said {token('reason')!r}."
+    expect(token("reason") in told, happened)
+    expect_asked(tool, client, "read", {"query": "a.pdf"})
+
+
+@stage(2, Rule(f"{CALLS.words} ... {IS_ERROR.words}"))
 def test_a_result_may_say_that_it_is_no_error(mcp_toolbox, token):
     """A result has isError: false, and a text that begins with the word Error."""
-    words = f"Error codes are on page {token('page')}"
-    client = Listed(token, listed("lookup", description="A."), result=text(words, isError=False))
-    expect_equal("What the tool returned", mcp_toolbox(client)["lookup"](query="codes"), words)
+    words = f"Error: see the codes on page {token('page')}"
+    _, tool = only_tool(mcp_toolbox, token, text(words, isError=False))
+    expect_equal("What the tool returned", tool(query="codes"), words)
 
 
-@stage(2, cause="Put the prefix on the name that the model sees. The server knows only its own.")
+@stage(2, PREFIX)
 def test_a_prefix_keeps_two_servers_apart(mcp_toolbox, token):
-    """Two servers each have a tool called search. One gets a prefix, and the two are joined."""
-    prefix = f"{token('prefix')}_"
-    one, other = (Listed(token, listed("search", description="Search.")) for _ in range(2))
-    toolbox = mcp_toolbox(one, prefix=prefix) | mcp_toolbox(other)
-    expect_equal("The joined toolbox, by name,", list(toolbox), [f"{prefix}search", "search"])
-    expect_reaches(toolbox[f"{prefix}search"], one, "search", "")
-    expect_reaches(toolbox["search"], other, "search", "")
+    """Two servers list the same three tools. One gets the prefix docs, and the other none. Then
+    the first is made into a toolbox again."""
+    names = ["search", "docs_list", token("name")]
+    one, other = (Listed(token, *(listed(n, description="A.") for n in names)) for _ in range(2))
+    uses = [(one, "docs"), (other, ""), (one, "docs")]
+    toolboxes = [mcp_toolbox(client, prefix=prefix) for client, prefix in uses]
+    for number, (toolbox, (client, prefix)) in enumerate(zip(toolboxes, uses, strict=True), 1):
+        wanted = [prefix + name for name in names]
+        expect_equal(f"Toolbox {number}, by name,", list(toolbox), wanted)
+        for name in names:
+            expect_reaches(toolbox[prefix + name], client, name, {"query": "trains"})
+
+
+def names_taken_by(function):
+    """The parameters of a tool's own function, which a server's tool could have too."""
+    with suppress(TypeError, ValueError):
+        names = inspect.signature(getattr(function, "func", function)).parameters
+        return [name for name in names if name != "self" and not name.startswith("_")]
+    return []
 
 
 @stage(
     2,
-    cause="A server's parameter can have any name, also one that your function uses for itself, "
-    "as in `name=name`. Let it take `**arguments` and nothing else.",
+    Rule(
+        "A tool's parameters can have any names",
+        Cause(
+            "Your function has a parameter of its own with a default, and the tool's argument of "
+            "the same name replaces it. Let it take `**arguments` and nothing else.",
+            lambda seen: seen.got["arguments"].keys() < seen.wanted["arguments"].keys(),
+            Wrote(r"(def \w+\(|lambda )(\*, )?[a-z]\w*(: [^=]+)?=.*\*\*\w+"),
+        ),
+    ),
 )
 def test_any_parameter_name_gets_through(mcp_toolbox, token):
-    """A tool's parameters are called name, tool, client and arguments."""
-    arguments = {key: token(key) for key in ("name", "tool", "client", "arguments")}
+    """A tool's parameters have names that a program might use for itself, such as name and tool."""
+    own = names_taken_by(only_tool(mcp_toolbox, token, None)[1].function)
+    arguments = {key: token(key) for key in ("name", "tool", "client", "arguments", *own)}
     schema = {"type": "object", "properties": {key: {"type": "string"} for key in arguments}}
     client = Listed(token, listed("register", description="Register.", inputSchema=schema))
-    tool = mcp_toolbox(client)["register"]
-    with suppress(RuntimeError):
-        tool(**arguments)
-    expect_equal("What the server was asked", client.calls, [["register", arguments]])
+    expect_reaches(mcp_toolbox(client)["register"], client, "register", arguments)
 
 
-OWN_NAME = "Only the model sees the new name. Call the server with the name that it listed."
+OWN_NAME = Rule("calls that tool on the server ... The server knows only its own")
 
 
-@stage(3, cause="Add the prefix, replace each illegal character with `_`, and cut to 64.")
+@stage(
+    3,
+    Rule(
+        LEGAL.words,
+        Cause(
+            "`\\w` and `isalnum` let accents through. Spell it out: `[^a-zA-Z0-9_-]`.",
+            lambda seen: "my_repo_café" in seen.got,
+            Wrote(r"\\[wW]|isalnum|isalpha"),
+        ),
+    ),
+)
 def test_names_are_made_legal(mcp_toolbox, token):
-    """The names hold dots, a slash and an accent, or are too long. The prefix has a dot too."""
+    """The names hold dots, an accent and other signs, or are too long. The prefix has a dot too."""
     word = token("name")
-    names = [f"files.{word}.read", "repo/café", "Get-it_2", word * 12]
+    names = {
+        f"files.{word}.read": f"my_files_{word}_read",
+        "repo/café": "my_repo_caf_",
+        "Get-it_09": "my_Get-it_09",
+        "get-it_09": "my_get-it_09",
+        ".a::b [^٣]": "my__a__b_____",
+        word * 12: f"my_{word * 12}"[:64],
+        "y" * 61: "my_" + "y" * 61,
+        "z" * 62: "my_" + "z" * 61,
+    }
     client = Listed(token, *(listed(name, description="A tool.") for name in names))
     toolbox = mcp_toolbox(client, prefix="my.")
-    wanted = [f"my_files_{word}_read", "my_repo_caf_", "my_Get-it_2", f"my_{word * 12}"[:64]]
-    accent = "`\\w` and `isalnum` let accents through. Spell it out: `[^a-zA-Z0-9_-]`."
-    cause = accent if "my_repo_café" in toolbox else ""
-    expect_equal("Your toolbox, by name,", list(toolbox), wanted, cause)
-    for legal, name in zip(wanted, names, strict=True):
-        expect_reaches(toolbox[legal], client, name, OWN_NAME)
+    expect_equal("Your toolbox, by name,", list(toolbox), list(names.values()))
+    with OWN_NAME:
+        for name, legal in names.items():
+            expect_reaches(toolbox[legal], client, name, {"query": "trains"})
 
 
-@stage(3, cause="While a name is taken, try another, such as one that ends in a rising number.")
-def test_names_that_clash_are_kept_apart(mcp_toolbox, token):
-    """Three names are the same once they are legal, and so are two long ones."""
-    names = ["a.b", "a_b_2", "a_b", "a/b", "x" * 64 + ".one", "x" * 64 + ".two"]
+@stage(3, CLASH)
+@pytest.mark.parametrize(
+    ("scenario", "prefix", "names"),
+    [
+        (
+            "Four names are the same once they are legal. Others are that name with a number",
+            "",
+            ["a.b", "a_b_2", "a_b", "a/b", "a_b_1", "a:b", "a_b_3", "a_b2"],
+        ),
+        (
+            "With the prefix my., twelve long names are the same in their first 64 characters",
+            "my.",
+            [f"{'x' * 61}{letter}" for letter in "lkjihgfedcba"],
+        ),
+    ],
+    ids=["short", "long"],
+)
+def test_names_that_clash_are_kept_apart(mcp_toolbox, token, scenario, prefix, names):
+    """{scenario}."""
     client = Listed(token, *(listed(name, description=token(name)) for name in names))
-    toolbox = mcp_toolbox(client)
-    by_description = {tool.description: tool for tool in toolbox.values()}
+    by_description = {one.description: one for one in mcp_toolbox(client, prefix=prefix).values()}
     for name in names:
         expect(token(name) in by_description, f"Your toolbox has lost the tool {name}.")
         tool = by_description[token(name)]
-        room = "A name that you have changed must be legal too. Leave room for what you add."
-        expect(TOOL_NAME.fullmatch(tool.name), f"A chat API refuses the name {tool.name}.", room)
-        expect_reaches(tool, client, name, OWN_NAME)
+        fault = f"has {len(tool.name)} characters" if len(tool.name) > 64 else "is not legal"
+        expect(TOOL_NAME.fullmatch(tool.name), f"The name {tool.name!r} {fault}.")
+        with OWN_NAME:
+            expect_reaches(tool, client, name, {"query": "trains"})
 
 
-@stage(3, cause='A server need not describe a tool. Then its description is `""`.')
+@stage(3, Rule("A description that is missing or null"))
 def test_a_description_may_be_missing(mcp_toolbox, token):
-    """One tool has no description, and another has null."""
-    toolbox = mcp_toolbox(Listed(token, listed("bare"), listed("null", description=None)))
+    """One tool has a description. The next has only a title, and the last has null."""
+    tools = (
+        listed("full", description="A."),
+        listed("bare", title="B"),
+        listed("null", description=None),
+    )
+    got = {name: tool.description for name, tool in mcp_toolbox(Listed(token, *tools)).items()}
+    expect_equal("The dict of descriptions", got, {"full": "A.", "bare": "", "null": ""})
+
+
+IMAGE = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
+
+
+@stage(3, Rule(f"{CALLS.words} ... A result may have several blocks"))
+def test_a_result_has_several_blocks(mcp_toolbox, token):
+    """A result holds an image, two texts and structuredContent."""
+    result = text(token("one"), f"  {token('two')}\n", structuredContent={"stops": 2})
+    result["content"].insert(0, IMAGE)
+    wanted = f"[image left out]\n{token('one')}\n  {token('two')}\n"
     expect_equal(
-        "The list of descriptions", [tool.description for tool in toolbox.values()], ["", ""]
+        "What the tool returned", only_tool(mcp_toolbox, token, result)[1](query="x"), wanted
     )
 
 
-@stage(3, cause="A result can hold any number of blocks, of several types. Use `result_text`.")
-def test_a_result_has_several_blocks(mcp_toolbox, token):
-    """A result holds an image and two texts."""
-    result = text(token("one"), token("two"))
-    result["content"].insert(0, {"type": "image", "data": "AAAA", "mimeType": "image/png"})
-    tool = mcp_toolbox(Listed(token, listed("map", description="Map."), result=result))["map"]
-    wanted = f"[image left out]\n{token('one')}\n{token('two')}"
-    expect_equal("What the tool returned", tool(query="Suzhou"), wanted)
+@stage(3, CALLS)
+@pytest.mark.parametrize(
+    ("result", "wanted"),
+    [(text(), ""), (text(structuredContent={"stops": 2}), '{"stops": 2}')],
+    ids=["empty", "structured"],
+)
+def test_a_result_may_have_no_blocks(mcp_toolbox, token, result, wanted):
+    """The result is {result}."""
+    expect_equal(
+        "What the tool returned", only_tool(mcp_toolbox, token, result)[1](query="x"), wanted
+    )

@@ -18,6 +18,7 @@ from mcp.types import CallToolResult, Tool
 from pydantic import ValidationError
 
 from autograder.checking.expect import Mismatch, shown
+from autograder.checking.rules import Rule
 from autograder.checking.watchdog import OutOfTime, is_learners, raise_in
 from course.support.json_data import Json
 from course.world.mcp_servers.logs import fresh_logging
@@ -111,25 +112,23 @@ def _readable(crash: BaseException) -> BaseException:
     frames = traceback.walk_tb(crash.__traceback__)
     if not isinstance(crash, ValidationError) or any(is_learners(frame) for frame, _ in frames):
         return crash
-    return Mismatch(
-        f"What your tool returned does not fit its type hint: {shown(crash.errors()[0]['input'])}.",
-        "Return a `PdfText` on every path. For a failure, raise `ToolError`.",
-    )
+    value = crash.errors()[0]["input"]
+    happened = f"What your tool returned does not fit its type hint: {shown(value)}."
+    return Mismatch(happened, got=value)
 
 
 def _protocol_error(error: MCPError) -> Mismatch:
     return Mismatch(
-        f"The server answered with a protocol error: {error}",
-        "A protocol error is for the host, and may never reach the model. When a tool fails, raise "
-        "`ToolError`: that gives a result with `isError`.",
+        f"The server answered with a protocol error, and not with a result: {error}\n"
+        "A protocol error is for the host, and may never reach the model."
     )
 
 
 def _run_too_soon(*_: Any, **__: Any) -> NoReturn:
-    raise Mismatch(
-        "Your code called the server's run(), which would wait for a client for ever.",
-        "Only build the server, and return it. The caller chooses a transport, and runs it.",
-    )
+    with Rule("Return the server, without running it"):
+        raise Mismatch(
+            "Your code called the server's run(), which would wait for a client for ever."
+        )
 
 
 @contextmanager

@@ -3,11 +3,12 @@
 import json
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from autograder import grade
-from autograder.stages.threads import Threads
+from autograder.stages.threads import PATIENT, Meeting, Threads, watched_threads
 from tests.notebooks import answer, edited, save, starter
 
 MAP = "list(pool.map(work, jobs))"
@@ -62,9 +63,61 @@ def test_any_way_to_overlap_passes(change, capfd):
 def test_a_worker_that_hangs_is_stopped_and_shown(line, impatient, capfd):
     report = graded(TRY, f"{line}\n            {TRY}")
     assert (report.points, report.failure.kind) == (0, "runaway")
-    assert "something that never happens" in report.failure.cause
-    assert line in report.failure.lines[-1]
+    assert ("did not finish in time" in report.failure.happened, report.failure.cause) == (True, "")
+    assert any(line in shown.code for shown in report.failure.lines)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("interval", [1e-6, 0.005, 0.1])
+def test_a_closure_that_binds_late_fails_however_threads_take_turns(interval):
+    late = """futures = []
+            for job in jobs:
+                futures.append(pool.submit(lambda: work(job)))
+                import time; time.sleep(0.001)
+            [future.result() for future in futures]"""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(interval)
+    try:
+        report = graded(MAP, late)
+    finally:
+        sys.setswitchinterval(usual)
+    assert report.points == 0
+    assert "by then the loop has moved on" in report.failure.cause
+
+
+@pytest.mark.parametrize(
+    "serial",
+    [
+        "list(map(work, jobs))",
+        "[pool.submit(work(job)) for job in jobs]",
+        "[pool.submit(work, job).result() for job in jobs]",
+        "import threading; [(t := threading.Thread(target=work, args=[job])).start() or t.join() "
+        "for job in jobs]",
+    ],
+)
+def test_a_meeting_that_nobody_else_can_reach_ends_without_its_patience(serial, monkeypatch):
+    pass_turn = Meeting.pass_turn
+    monkeypatch.setattr(
+        Meeting, "pass_turn", lambda self, worth: pass_turn(self, worth * (worth > 1))
+    )
+    # Nor may a pool that another test has left open stand in the way.
+    monkeypatch.setattr("autograder.stages.threads._may_work", lambda frame: False)
+    assert "started 1 step, and then waited" in graded(MAP, serial).failure.happened
+
+
+@pytest.mark.parametrize("is_older", [False, True], ids=["its own pool", "an older pool"])
+def test_a_meeting_waits_for_a_thread_that_is_only_slow(is_older):
+    with ThreadPoolExecutor(1) as pool, watched_threads() as threads:
+        if is_older:
+            pool.submit(int).result()
+        meeting = threads.meeting(2, 100 * PATIENT)
+
+        def come_late():
+            threading.Event().wait(0.1)
+            meeting.attend()
+
+        threads.run(lambda: (pool.submit(come_late), meeting.attend()), {})
+    assert meeting.present == 2
 
 
 def test_an_answer_that_waits_on_a_queue_is_stopped(impatient):
@@ -110,12 +163,12 @@ def test_a_stop_that_lands_just_after_the_check_stays_quiet(monkeypatch):
 def test_endless_retries_are_stopped():
     report = graded("for _ in range(1 + retries):", "while True:")
     happened = [outcome.failure.happened for outcome in report.outcomes if outcome.failure]
-    assert "Your code kept running tools, and was stopped." in happened
+    assert "Your code ran tools over 300 times, and was stopped." in happened
 
 
 def test_a_crash_in_a_worker_shows_its_line():
     report = graded(TRY, "state, result = try_step(step)")
-    assert "try_step(step)" in report.failure.lines[-1]
+    assert any("try_step(step)" in shown.code for shown in report.failure.lines)
 
 
 def test_calling_the_reference_from_the_answers_thread_earns_nothing():
