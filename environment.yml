@@ -30,6 +30,7 @@ dependencies:
   - pytest>=9
   - python-dotenv>=1
   - rich>=13
+  - ruff>=0.15
   - sqlalchemy>=2
   - traitlets>=5
   - typer>=0.16

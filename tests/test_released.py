@@ -41,6 +41,14 @@ def test_a_saved_run_opens_with_every_event(stored, capsys, version, kinds, show
     assert shown in capsys.readouterr().out
 
 
+def test_a_stored_report_keeps_its_advice_and_does_not_call_it_a_cause(stored):
+    course = Course(stored / "class")
+    course("report")
+    page = (course.root / "feedback/007/00_welcome/00_welcome.html").read_text(encoding="utf-8")
+    assert "ask returned None." in page and "Does every path through your code end" in page
+    assert "Likely cause" not in page and "a confirmed cause" not in course.page()
+
+
 def test_a_class_keeps_its_roster_grades_comments_and_late_marks(stored):
     course = Course(stored / "class")
     for _ in ("as it was stored", "graded again"):

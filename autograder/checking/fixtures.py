@@ -20,6 +20,7 @@ from course.viewer.narration.cards import show_call
 
 ANSWER_OF = pytest.StashKey[Callable[[Exercise], Any]]()
 LEARNER_SEED = "loopbook"
+CALLS_OF_ONE_CASE = 2
 
 
 class Subject:
@@ -32,6 +33,7 @@ class Subject:
         self.setting = ""
         # How often it has been called, and the last call's arguments by position and its result.
         self.calls = 0
+        self._earlier_calls = 0
         self.arguments: tuple[Any, ...] = ()
         self.returned: Any = NOTHING
         self._returns = _return_type(exercise.reference)
@@ -42,6 +44,17 @@ class Subject:
         self.returned = value = self.answer(*arguments, **keywords)
         expect_type(self.exercise.name, value, self._returns)
         return value
+
+    def begin_case(self) -> None:
+        """What it has been called for so far has no part in a failure from here on."""
+        self.setting, self._earlier_calls = "", self.calls
+
+    @property
+    def settled_calls(self) -> int:
+        """How many of its first calls were for other cases than the present one."""
+        # A check that calls it more often than this goes through cases without saying so.
+        is_one_case = self.calls - self._earlier_calls <= CALLS_OF_ONE_CASE
+        return self._earlier_calls if is_one_case else self.calls - 1
 
     @property
     def reference(self) -> Any:

@@ -18,9 +18,10 @@ from autograder.diagnosis.code.steps import Step
 from autograder.diagnosis.code.symptom import Symptom, swallowed_slip
 from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.code.values import value_of
+from autograder.diagnosis.error_text import last_line
 from autograder.diagnosis.refusals import explain_refusal, is_refusal
 from autograder.diagnosis.report import Failure
-from autograder.diagnosis.slips import last_line, slip_behind
+from autograder.diagnosis.slips import slip_behind
 from autograder.diagnosis.statement import quote
 from autograder.diagnosis.stops import BARE_EXCEPT, SWALLOWED, explain_stop
 from course import ScriptEnded, Trace
@@ -122,8 +123,8 @@ def _what_happened(seen: Seen, evidence: Evidence, code: Code) -> tuple[Failure,
     if isinstance(error, Mismatch):
         return replace(failure, happened=error.happened), error.at
     if isinstance(error, ScriptEnded):
-        happened = f"Your code made model call {len(calls)}, which is one too many."
-        return replace(failure, happened=f"{happened} The run should have been over."), len(calls)
+        happened = f"Your code made model call {len(calls)}. The run should have been over by then."
+        return replace(failure, happened=happened), len(calls)
     if isinstance(error, Stopped | SystemExit):
         happened, cause = explain_stop(error, evidence.run)
         return replace(failure, kind="runaway", happened=happened, cause=cause), None

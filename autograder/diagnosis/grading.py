@@ -1,5 +1,6 @@
 """Grades one answer: the stages, the trap, the tries with borrowed references, and the replay."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -57,8 +58,13 @@ def grade_announced(
     # Nobody reads the report of a hidden check.
     if report.problem or looked_at.evidence is None or exercise.checks:
         return report
-    with looked_at.loan.lent(), trapped(exercise):
-        failure = replayed(exercise, answer, looked_at.report, looked_at.evidence, announce)
+    try:
+        with looked_at.loan.lent(), trapped(exercise):
+            failure = replayed(exercise, answer, looked_at.report, looked_at.evidence, announce)
+    except Exception:
+        # The points are settled. Code that is too odd to trace still gets its first report.
+        logging.getLogger(__name__).debug("The traced run failed.", exc_info=True)
+        return report
     first = best.failed[0]
     outcomes = [replace(o, failure=failure) if o.check == first else o for o in report.outcomes]
     return replace(report, outcomes=outcomes)

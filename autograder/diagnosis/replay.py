@@ -17,8 +17,6 @@ from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.explain import explain
 from autograder.diagnosis.report import Failure, Report
 
-# A check that calls the answer more often than this goes through cases, and the last one failed.
-CALLS_OF_ONE_CASE = 2
 # An endless loop shows itself in this share of the time limit.
 ENDLESS_PATIENCE = 0.2
 UNSTEADY = (
@@ -40,7 +38,7 @@ def replayed(
     failure, error, code = outcome.failure, first.run.error, Code(exercise.chapter, answer)
     is_endless = isinstance(error, OutOfTime)
     noticed = lint(code)
-    skipped = first.subject.calls - 1 if first.subject.calls > CALLS_OF_ONE_CASE else 0
+    skipped = first.subject.settled_calls
 
     def visit(check: Check) -> None:
         nonlocal failure

@@ -10,9 +10,7 @@ from types import FrameType
 
 from autograder.checking.watchdog import is_learners
 from autograder.diagnosis.code.source import Code, Statement
-from course.support.text import clip
-
-MAX_ERROR = 300
+from autograder.diagnosis.error_text import last_line
 
 # A pattern for the error's last line, one for the learner's statement, and what the two prove.
 _SIGNS = [
@@ -65,19 +63,6 @@ _SIGNS = [
         "What follows `**` is still text. JSON text becomes a dict with `json.loads`.",
     ),
 ]
-
-
-def last_line(error: BaseException) -> str:
-    """An error's type and message, on one line. A long one keeps its end, where the reason is."""
-    lines = traceback.format_exception_only(error)
-    said = next((line for line in lines if not line.startswith(" ")), lines[-1]).strip()
-    # Python names a callable object by its whole `repr`, which for a tool would bury the reason.
-    said = re.sub(r"\bTool\(name='(\w+)'.*\) (?=argument|got)", r"\1() ", said)
-    said = said.removeprefix(f"{type(error).__module__}.")
-    half = MAX_ERROR // 2
-    return clip(
-        said if len(said) <= MAX_ERROR else f"{said[:half]} ... {said[-half:]}", 2 * MAX_ERROR
-    )
 
 
 def slip_behind(error: BaseException, code: Code) -> str:

@@ -31,5 +31,5 @@ def cases_for(answer: Subject, trace: Trace, number: int) -> Iterator[tuple[Rand
     """
     for case in range(number):
         trace.events.clear()
-        answer.setting = ""
+        answer.begin_case()
         yield Random(f"{answer.exercise.name}/{case}"), 1 + 8 * case // number

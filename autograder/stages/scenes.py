@@ -40,7 +40,7 @@ STEP_LIMIT = Rule(
         lambda seen: abs(seen.got - seen.wanted) == 1,
     ),
 )
-HTTP_ERRORS = Rule("An HTTP error does: ... Do not catch it")
+HTTP_ERRORS = Rule("A failing tool does not end the run. An HTTP error does: ... Do not catch it")
 NOTHING_KEPT = Rule("Nothing carries over from one run to the next")
 
 

@@ -28,6 +28,8 @@ HALF_RIGHT = {
 }
 # run_tool_call fails stage 2. run_agent fails stage 3, and passes stage 2 on the reference helper.
 POINTS = [2, 2]
+# A part of run_tool_call's report that only a traced run can give.
+TRACED = "did not catch the ZeroDivisionError from line"
 
 
 @pytest.fixture
@@ -40,11 +42,13 @@ def run_in_a_kernel(path):
     NotebookClient(notebook, timeout=120).execute(cwd=path.parent)
     checks = [one for one in notebook.cells if one.id.startswith("check-")]
     assert not any(output.output_type == "stream" for one in checks for output in one.outputs)
-    return [float(one.outputs[-1].data["text/plain"]) for one in checks]
+    reports = "".join(one.outputs[0].data["text/plain"] for one in checks)
+    return [float(one.outputs[-1].data["text/plain"]) for one in checks], reports
 
 
 def test_in_a_kernel(half_right):
-    assert run_in_a_kernel(half_right) == POINTS
+    points, reports = run_in_a_kernel(half_right)
+    assert points == POINTS and TRACED in reports
 
 
 def test_a_kernel_outlives_wild_answers(tmp_path, impatient):
@@ -56,7 +60,8 @@ def test_a_kernel_outlives_wild_answers(tmp_path, impatient):
         "run_plan_and_solve": "while True: pass",
     }
     answers = {name: f"def {name}(*a, **k):\n    {body}" for name, body in bodies.items()}
-    assert run_in_a_kernel(save(starter("03_planning", **answers), tmp_path / "a.ipynb")) == [0] * 5
+    points, _ = run_in_a_kernel(save(starter("03_planning", **answers), tmp_path / "a.ipynb"))
+    assert points == [0] * 5
 
 
 def test_on_the_command_line(half_right, python):
@@ -66,11 +71,15 @@ def test_on_the_command_line(half_right, python):
     assert (result.returncode, result.stderr) == (1, "")
 
 
+def test_the_command_line_shows_the_whole_report(half_right, loopbook):
+    assert TRACED in loopbook("check", half_right).stdout
+
+
 def test_under_pytest(half_right, python):
     result = python("pytest", "autograder/stages", "--answers", half_right, cwd=CHECKOUT)
     summary = result.stdout.partition("= points =")[2]
     assert list(map(float, re.findall(r"(?m)^  \w+: (\S+) of 3 points", summary))) == POINTS
-    assert "its status is `empty`" in result.stdout
+    assert TRACED in result.stdout
     assert result.returncode == 1
 
 
@@ -116,7 +125,7 @@ def test_under_stock_nbgrader(folder):
     half = save(notebook, folder / "submitted" / "half" / "01_loop" / "01_loop.ipynb")
     wanted["half", "01_loop"] = sum(POINTS)
 
-    assert "its status is `empty`" in nbgrader(folder, "validate", half)
+    assert TRACED in nbgrader(folder, "validate", half)
     nbgrader(folder, "autograde", "[0-9]*")
     nbgrader(folder, "generate_feedback", "01_loop", "--student", "half")
     nbgrader(folder, "export")
@@ -129,4 +138,4 @@ def test_under_stock_nbgrader(folder):
     feedback = (folder / "feedback" / "half" / "01_loop" / "01_loop.html").read_text(
         encoding="utf-8"
     )
-    assert "run_agent: 2 of 3 points" in feedback
+    assert "run_agent: 2 of 3 points" in feedback and TRACED in feedback

@@ -19,7 +19,6 @@ MAX_ODD = 2
 MAX_FRAMES = 3
 MAX_REPEATING = 10
 CODE_WIDTH, CODE_HEIGHT, NOTE_WIDTH = 160, 5, 400
-LAST = []
 
 Notes = dict[Statement, list[str]]
 
@@ -41,7 +40,6 @@ def traced_lines(symptom: Symptom, code: Code) -> list[Line]:
 
 def _bearing(symptom: Symptom, code: Code) -> Notes:
     relevance = Relevance(symptom, code)
-    LAST.append(relevance)
     slip = swallowed_slip(symptom.recorder)
     is_cut_short = (
         not symptom.event or "stopped after" in symptom.happened or "too few" in symptom.happened

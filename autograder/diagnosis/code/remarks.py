@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from autograder.diagnosis.code.source import Loop
 from autograder.diagnosis.code.steps import Step
 from autograder.diagnosis.code.values import Value
-from autograder.diagnosis.slips import last_line
+from autograder.diagnosis.error_text import last_line
 from course.support.text import count
 
 MAX_VALUES = 3

@@ -39,8 +39,7 @@ def in_some_manner(answer: Subject, trace: Trace, scenario: Callable[[Manner], N
     """A scenario must hold for one of the model's manners. A report is about the last one tried."""
     for manner in Manner:
         trace.events.clear()
-        # A report follows the answer's last few calls, and an earlier manner's are none of those.
-        answer.calls += 100
+        answer.begin_case()
         try:
             scenario(manner)
             return

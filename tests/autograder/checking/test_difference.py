@@ -42,7 +42,7 @@ def plan(tool):
         (
             [Todo("a"), Todo("b")],
             [Todo("a"), Todo("b", True)],
-            "[1].done is False. It should be True.",
+            "[1].done is False, and should be True.",
         ),
         (TEXT[:-3], TEXT, "stops early. After ...'"),
         (" Oslo", "Oslo", "has ' ' too much at its start."),

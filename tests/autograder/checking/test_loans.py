@@ -26,7 +26,8 @@ OPEN = "[todo.text for todo in todo_list.todos if not todo.done]"
         ),
         ("WAYS = {'one': lambda *a: run_tool_call(*a)}", "WAYS['one']"),
         (
-            "def loud(f):\n    return lambda *a: f(*a)\n@loud\ndef each(*a):\n    return run_tool_call(*a)",
+            "def loud(f):\n    return lambda *a: f(*a)\n"
+            "@loud\ndef each(*a):\n    return run_tool_call(*a)",
             "each",
         ),
     ],

@@ -74,7 +74,7 @@ def test_the_pages(graded):
     feedback, page = graded.feedback("2"), graded.page()
     assert "01_loop: 5 of 6 points" in feedback and "run_agent: 2 of 3 points" in feedback
     assert "1 of 2" in page and "a median of 5.5" in page and "1 late, 1 missing" in page
-    assert all("its status is" in text for text in (feedback, page))
+    assert all("The reply has content None and no calls." in text for text in (feedback, page))
     assert "&lt;b&gt;Bo" in feedback and "<b>Bo" not in feedback
     assert "http:" not in page and "src=" not in page
 

@@ -234,6 +234,12 @@ def test_a_failure_that_does_not_come_again_says_so():
     assert "did not fail in the same way" in report.failure.advice
 
 
+def test_a_fault_in_the_traced_run_leaves_the_grade_and_the_first_report(monkeypatch):
+    monkeypatch.setattr("autograder.diagnosis.explain.traced_lines", lambda *_: 1 / 0)
+    report = grade("run_agent", answer("run_agent", edited("run_agent", '"empty"', '"answered"')))
+    assert report.points == 2 and "It should be 'empty'" in report.failure.happened
+
+
 def test_an_answer_with_no_source_still_gets_a_report():
     names = answer("ask", reference("ask")).__globals__
     exec("def ask(chat, question):\n    return question[99]", names)
