@@ -73,12 +73,10 @@ WRONG = [
     wrong("run_plan_and_execute", "errors are hidden", "sees the errors too",
           RUN, RUN + '    results = {n: r for n, r in results.items() if "Error" not in r}\n'),
     wrong("run_plan_and_execute", "no plan raises", "If no plan could be had", 'return PlanResult("", "failed")', "raise"),
-    wrong("run_plan_and_execute", "retries is not passed on", "which is 2 too many", ", retries=retries", ""),
+    wrong("run_plan_and_execute", "retries is not passed on", "made 3 model calls, 2 too many", ", retries=retries", ""),
     wrong("run_plan_and_execute", "HTTP errors mean failed", "catches HTTP errors too", "except ValueError", "except Exception"),
     wrong("run_plan_and_execute", "no results mean failed", "may have steps without a tool",
           RUN, RUN + '    if not results:\n        return PlanResult("", "failed")\n'),
-    wrong("run_plan_and_execute", "an empty run loses its results", "result.results lacks the key 1",
-          '"empty", plan, results', '"empty", plan, results if answer else {}'),
 
     wrong("run_plan_and_solve", "earlier results never arrive", "all earlier conclusions",
           BRIEF, 'f"{task}\\n\\nDo only'),

@@ -248,7 +248,7 @@ def test_brackets_nest_to_any_depth(parse_step, trace, token):
     """Brackets nest inside a step, and there may be others before it and after it."""
     for rng, size in cases_for(parse_step, trace, 40):
         text, wanted = rng.choice(forms(rng, nested(rng, (size + 1) // 2))[:2])
-        before = rng.choice(["", "Thought: See [1].\n", "Thought: a] or [b\n"])
+        before = rng.choice(["", "Thought: See [1].\n", "Thought: a] or [b]\n"])
         after = rng.choice(["", ".", " and [2]", "]", " or [", "\nThat is all."])
         expect_parsed(parse_step, token, before + text + after, wanted)
 
@@ -262,6 +262,9 @@ def test_a_text_runs_up_to_any_label(parse_step, trace, token):
         body = [rng.choice(["", *WORDS]), *rng.choices(lines, k=size - 1), "@"]
         text, wanted = rng.choice(forms(rng, "\n".join(body))[2:])
         after = rng.choice(["", *(f"\n{label}: more[Lima]" for label in labels)])
+        if after and "\n[c\n" in text:
+            # A label inside open brackets may count as text, so none follows an open one.
+            after = ""
         expect_parsed(parse_step, token, text + after, wanted)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from autograder.checking.difference import short
 from autograder.checking.expect import Mismatch, expect_equal, expect_raises
-from autograder.checking.rules import Cause, Rule, Wrote
+from autograder.checking.rules import Cause, Rule, Wrote, lacks
 from autograder.stages.plans import step
 from autograder.stages.scenes import weather
 from course import http_error, say, scripted
@@ -19,6 +19,7 @@ HTTP_ERRORS = Rule(
         "`except Exception` catches HTTP errors too. A bad plan raises `ValueError`, so catch "
         "only that.",
         Wrote(r"^except Exception\b"),
+        lacks(r"^except(:|.*(BaseException|openai|OpenAI|API|Authentication|RateLimit|Server))"),
         lambda seen: seen.wanted is openai.APIStatusError,
     ),
 )

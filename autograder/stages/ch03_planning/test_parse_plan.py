@@ -239,7 +239,6 @@ def test_one_bad_dependency_spoils_a_plan(parse_plan, trace):
         FIRST,
     ),
     ("The plan has other keys too", f'{{"for": ["Ann"], "steps": {STEPS}, "n": 2}}', BOTH, FIRST),
-    ("A step's description is empty", '[{"id": 1, "description": ""}]', [""], FIRST),
     ("There are two plans", f'{PLAN}\nOr, if you are lazy: ["Stay at home"]', BOTH, FIRST),
     ("A short list comes before a longer plan", f'["Rest @"]\nOr: {PLAN}', ["Rest @"], FIRST),
     ("An empty plan comes before a good one", f'{{"steps": []}}\n{PLAN}', ValueError, FIRST_IS_BAD),

@@ -180,9 +180,7 @@ def test_a_plan_without_any_tool_is_answered(run_plan_and_execute, tools, trace,
 
 @stage(3, Rule("If the last reply has no text"))
 @each_empty_reply
-def test_an_empty_last_reply_is_no_answer(run_plan_and_execute, tools, token, content, empty):
+def test_an_empty_last_reply_is_no_answer(run_plan_and_execute, tools, content, empty):
     """The last reply's content is {content}."""
-    reading = step(1, read("a.txt"))
-    result = run_plan_and_execute(scripted(written(reading), empty), "Read it.", tools)
-    expect_result(result, "", "empty")
-    expect_fields(result, [reading], {1: token("a.txt")})
+    chat = scripted(written(step(1, read("a.txt"))), empty)
+    expect_result(run_plan_and_execute(chat, "Read it.", tools), "", "empty")

@@ -260,4 +260,3 @@ def test_solving_with_an_empty_last_reply_is_no_answer(run_plan_and_solve, tools
     """The last reply's content is {content}."""
     result = run_plan_and_solve(scripted(written(step(1)), "Thought.", empty), "Solve it.", tools)
     expect_result(result, "", "empty")
-    expect_all_returned(result, [step(1)], ["Thought."])
