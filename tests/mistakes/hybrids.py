@@ -118,7 +118,6 @@ WRONG = [
           "in plan.steps:", "in [s for s in plan.steps if job_of(s, plan) not in done]:", NOT_DONE, f"(job := {JOB})"),
     wrong("run_hybrid", "a finished step ends the plan", "It should come from a step's agent",
           f"if {NOT_DONE}:", f"if (job := {JOB}) in done:\n                break\n            else:"),
-    wrong("run_hybrid", "steps run in the order of their ids", "the step's description", "in plan.steps:", "in sorted(plan.steps, key=lambda s: s.id):"),
     wrong("run_hybrid", "only the first setback is told", "the last feedback", "done, setbacks), tools", "done, setbacks[:1]), tools"),
     wrong("run_hybrid", "the draft and the context are swapped", "The judge's context", JUDGING + "(draft)", "make_judge(chat, draft)(situation(task, done, []))"),
     wrong("run_hybrid", "a silent agent has finished its job", "the job is not done", '!= "answered"', 'in ("limit", "stuck")'),

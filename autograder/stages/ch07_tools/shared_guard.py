@@ -128,7 +128,7 @@ class Guarded:
             expect(not office.ran, "Your guard ran a tool before the model had made any call.")
             expect(not office.asked, "Your guard asked before the model had made any call.")
 
-    def confirm(self, name, arguments, /):
+    def confirm(self, name, arguments):
         self.office.asked.append((self, plain({"name": name, "arguments": arguments})))
         if isinstance(self.answer, Exception):
             raise self.answer

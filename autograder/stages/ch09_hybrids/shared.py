@@ -6,10 +6,9 @@ from contextlib import suppress
 
 from autograder.checking.expect import expect_sent
 from autograder.checking.rules import Cause, got
-from course import Plan, Step, Verdict, http_error
+from course import Plan, Step, Verdict
 
 NO_PLAN = "I am sorry, I would rather not."
-REFUSED = http_error(401, "the API key is wrong")
 GOOD = (True, 9)
 # Not in the order of the alphabet, so that sorting by a text cannot break a tie in the right way.
 TITLES = ("Moon", "Boat", "Temple", "Crow", "Frost", "River")

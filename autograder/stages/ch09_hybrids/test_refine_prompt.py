@@ -1,4 +1,3 @@
-import openai
 import pytest
 
 from autograder.checking.expect import (
@@ -6,8 +5,8 @@ from autograder.checking.expect import (
     expect,
     expect_calls,
     expect_equal,
+    expect_http_error_passes,
     expect_not_sent,
-    expect_raises,
     expect_sent,
     said,
     stage,
@@ -15,7 +14,6 @@ from autograder.checking.expect import (
 from autograder.checking.rules import Rule
 from autograder.stages.ch09_hybrids.shared import (
     GOOD,
-    REFUSED,
     STARTS_AT_ZERO,
     Marker,
     expect_told,
@@ -222,13 +220,14 @@ def test_refining_starts_from_nothing(refine_prompt, token):
     ids=["writer", "judge", "editor"],
 )
 def test_refining_lets_an_http_error_through(refine_prompt, who, before):
-    """The {who} calls the server, which refuses the API key that one time."""
+    """The {who} calls the server, which refuses the API key."""
     replies = ["A draft.", '{"passed": false, "score": 3, "feedback": "Too long."}'][:before]
-    chat = scripted(*replies, REFUSED, '{"passed": true}', repeat=True)
-    judges = {"sense": model_judge(chat, "Translate.", "It is true.")}
-    expect_raises(
-        openai.AuthenticationError, lambda: refine_prompt(chat, "Translate.", "A poem.", judges)
-    )
+
+    def run(chat):
+        judges = {"sense": model_judge(chat, "Translate.", "It is true.")}
+        return refine_prompt(chat, "Translate.", "A poem.", judges)
+
+    expect_http_error_passes(run, *replies)
 
 
 @stage(3, Rule("Pass the editor's reply through `strip_think`"))

@@ -1,6 +1,5 @@
 import json
 
-import openai
 import pytest
 
 from autograder.checking.difference import short
@@ -9,6 +8,7 @@ from autograder.checking.expect import (
     expect,
     expect_calls,
     expect_equal,
+    expect_http_error_passes,
     expect_not_sent,
     expect_raises,
     expect_sent,
@@ -23,7 +23,6 @@ from autograder.checking.rules import Cause, Rule, Wrote, lacks
 from autograder.stages.ch09_hybrids.shared import (
     GOOD,
     NO_PLAN,
-    REFUSED,
     Marker,
     expect_told,
     planned,
@@ -271,10 +270,10 @@ def test_a_review_starts_from_nothing(review_plan, tools, trace, token):
     ids=["planner", "judge", "again"],
 )
 def test_a_review_lets_an_http_error_through(review_plan, tools, who, replies):
-    """The {who} calls the server, which refuses the API key that one time."""
-    chat = scripted(*replies, REFUSED, '["Go"]', '{"passed": true}', repeat=True)
-    judge = model_judge(chat, "Go.", "Sound.")
-    expect_raises(openai.AuthenticationError, lambda: review_plan(chat, "Go.", tools, judge))
+    """The {who} calls the server, which refuses the API key."""
+    expect_http_error_passes(
+        lambda chat: review_plan(chat, "Go.", tools, model_judge(chat, "Go.", "Sound.")), *replies
+    )
 
 
 @stage(3, Rule("The judge sees the plan and nothing else of the reply"))

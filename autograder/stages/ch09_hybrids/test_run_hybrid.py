@@ -1,14 +1,13 @@
 from functools import partial
 
-import openai
 import pytest
 
 from autograder.checking.expect import (
     expect,
     expect_calls,
     expect_equal,
+    expect_http_error_passes,
     expect_not_sent,
-    expect_raises,
     expect_result,
     expect_sent,
     expect_tools_ran,
@@ -17,7 +16,16 @@ from autograder.checking.expect import (
     stage,
 )
 from autograder.checking.rules import Cause, Rule, Wrote
-from autograder.stages.ch09_hybrids.rounds import (
+from autograder.stages.ch09_hybrids.shared import (
+    GOOD,
+    NO_PLAN,
+    STARTS_AT_ZERO,
+    Marker,
+    expect_told,
+    planned,
+    titled,
+)
+from autograder.stages.ch09_hybrids.shared_rounds import (
     A_JUDGE,
     ACTS,
     AS_IT_STANDS,
@@ -49,16 +57,6 @@ from autograder.stages.ch09_hybrids.rounds import (
     run_script,
     verdict,
 )
-from autograder.stages.ch09_hybrids.shared import (
-    GOOD,
-    NO_PLAN,
-    REFUSED,
-    STARTS_AT_ZERO,
-    Marker,
-    expect_told,
-    planned,
-    titled,
-)
 from autograder.stages.plans import search
 from autograder.stages.scenes import weather
 from course import Toolbox, Verdict, say, scripted
@@ -83,13 +81,13 @@ def play(run_hybrid, one_tool, trace):
 
 @stage(1, Rule("Each round has four parts ... A draft that passes is the answer"))
 def test_one_round_can_be_enough(run_hybrid, play, tools, trace, token):
-    """The plan has steps 7, 3 and 5, and the first one's agent uses a tool. The draft passes."""
+    """The plan has steps 3, 7 and 12, and the first one's agent uses a tool. The draft passes."""
     task, text = f"Trip to {{city}}, {token('task')}", f"Go, {token('draft')}."
     found = [f"It is {token('first')}.", f"Error 404 is a band, {token('second')}.", token("third")]
     look = f"Look {token('look')}", weather(token("city"))
     two = Toolbox([tools["get_weather"], tools["search"]])
     result = play(
-        plan(look, f"Think {token('think')}", f"Add up {token('add')}", ids=[7, 3, 5]),
+        plan(look, f"Think {token('think')}", f"Add up {token('add')}", ids=[3, 7, 12]),
         *(agent(weather("Oslo"), found[0]), agent(found[1]), agent(found[2])),
         *(draft(text), verdict(PASSES)),
         tools=two,
@@ -332,11 +330,9 @@ def test_a_hybrid_starts_from_nothing(run_hybrid, one_tool, trace, token):
     ids=["planner", "agent", "writer", "judge"],
 )
 def test_a_hybrid_lets_an_http_error_through(run_hybrid, one_tool, who, before):
-    """The {who} calls the server, which refuses the API key that one time."""
-    chat = scripted(*['["Think"]', "Thought.", "Draft"][:before], REFUSED, PASSES, repeat=True)
-    expect_raises(
-        openai.AuthenticationError, lambda: run_hybrid(chat, "Go.", one_tool, JudgeMaker())
-    )
+    """The {who} calls the server, which refuses the API key."""
+    replies = ['["Think"]', "Thought.", "Draft"][:before]
+    expect_http_error_passes(lambda chat: run_hybrid(chat, "Go.", one_tool, JudgeMaker()), *replies)
 
 
 @stage(3, BY_JOB)

@@ -14,7 +14,7 @@ from autograder.checking.expect import (
     stage,
 )
 from autograder.checking.rules import Cause, Rule, Wrote, got
-from autograder.stages.ch09_hybrids.graphs import Nodes, Walk, chain, counting, giving
+from autograder.stages.ch09_hybrids.shared_graphs import Nodes, Walk, chain, counting, giving
 from autograder.stages.generated import cases_for
 from course import scripted
 from course.support.text import count

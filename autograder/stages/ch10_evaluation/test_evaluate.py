@@ -225,12 +225,24 @@ API_ERRORS = Rule(
 )
 
 
+def expect_stopped(evaluate, tasks, tools, good, failing):
+    """After so many good runs comes a task for which `failing` runs, however often it is tried."""
+    sound, doomed = tasks
+
+    def agent(chat, question, tools, /):
+        is_doomed = question == doomed.question
+        return failing(chat, question, tools) if is_doomed else Result("7", "answered")
+
+    order = [*[sound] * good, doomed, sound]
+    expect_raises(openai.APIError, lambda: evaluate(agent, scripted(), order, tools, trials=1))
+
+
 @stage(3, API_ERRORS)
 @pytest.mark.parametrize(("status", "good"), [(401, 0), (429, 1), (500, 3), (400, 1)])
 def test_a_failed_request_is_no_score(evaluate, tasks, tools, status, good):
-    """After {good} good runs, one request fails with the HTTP status {status}."""
-    chat = scripted(*["7"] * good, http_error(status), "7", repeat=True)
-    expect_raises(openai.APIError, lambda: evaluate(asker, chat, tasks, tools, trials=2))
+    """After {good} good runs, the request for one task fails with the HTTP status {status}."""
+    broken = scripted(http_error(status), repeat=True)
+    expect_stopped(evaluate, tasks, tools, good, lambda _, *given: asker(broken, *given))
 
 
 @stage(3, API_ERRORS)
@@ -238,9 +250,8 @@ def test_a_failed_request_is_no_score(evaluate, tasks, tools, status, good):
 def test_a_lost_connection_is_no_score(evaluate, tasks, tools, kind):
     """In the second run, the SDK raises {kind}, with no HTTP status."""
     more = {"message": "the stream broke", "body": None} if kind == "APIError" else {}
-    answered = Result("7", "answered")
-    agent = ending_in(answered, getattr(openai, kind)(request=REQUEST, **more), answered)
-    expect_raises(openai.APIError, lambda: evaluate(agent, scripted(), tasks, tools))
+    error = getattr(openai, kind)(request=REQUEST, **more)
+    expect_stopped(evaluate, tasks, tools, 1, ending_in(error))
 
 
 @stage(
