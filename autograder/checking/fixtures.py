@@ -40,9 +40,14 @@ class Subject:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         self.given = _describe(arguments[0]) if arguments else ""
+        value = self.unchecked(*arguments, **keywords)
+        expect_type(self.exercise.name, value, self._returns)
+        return value
+
+    def unchecked(self, *arguments: Any, **keywords: Any) -> Any:
+        """Call it, whatever type it returns, and leave `given` to the check."""
         self.calls, self.arguments, self.returned = self.calls + 1, arguments, NOTHING
         self.returned = value = self.answer(*arguments, **keywords)
-        expect_type(self.exercise.name, value, self._returns)
         return value
 
     def begin_case(self) -> None:

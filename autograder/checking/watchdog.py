@@ -62,7 +62,9 @@ def is_learners(frame: FrameType) -> bool:
 def is_learners_file(file: str, names: dict[str, Any]) -> bool:
     """The same, for code from this file with these globals."""
     package = str(names.get("__name__")).partition(".")[0]
-    installed = "site-packages" in file or "dist-packages" in file
+    # Code that a library generates has no file of its own, but runs among that library's names.
+    place = f"{file} {names.get('__file__')}"
+    installed = "site-packages" in place or "dist-packages" in place
     return package == "__main__" or not (installed or package in _LIBRARIES)
 
 

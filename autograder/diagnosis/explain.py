@@ -49,7 +49,7 @@ def explain(
     seen, subject = _seen(evidence, code), evidence.subject
     failure, mark = _what_happened(seen, evidence, code)
     rule = "" if failure.kind == "unwritten" else _rule(evidence)
-    slip = swallowed_slip(recorder) if recorder else None
+    slip = swallowed_slip(recorder, seen.error) if recorder else None
     cause = failure.cause or (slip_behind(slip.raised, code) if slip and slip.raised else "")
     is_proved = bool(cause and (slip or failure.kind == "crash"))
     cause = cause or _kept_state(failure, evidence)

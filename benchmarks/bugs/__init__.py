@@ -29,9 +29,7 @@ class Bug:
     @property
     def lines(self) -> set[int]:
         """The lines of `source` that differ, or those on both sides of a gap."""
-        matcher = difflib.SequenceMatcher(
-            None, *(s.split("\n") for s in (self.answer, self.source))
-        )
+        matcher = difflib.SequenceMatcher(None, self.answer.split("\n"), self.source.split("\n"))
         changes = [change[3:] for change in matcher.get_opcodes() if change[0] != "equal"]
         return {n for a, b in changes for n in (range(a + 1, b + 1) if b > a else (a, a + 1))}
 

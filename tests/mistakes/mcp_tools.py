@@ -78,7 +78,6 @@ WRONG = [
     wrong("make_server", "the tool is not registered", "It lacks item 1: 'read_pdf'", "    @server.tool()\n", ""),
     wrong("make_server", "the server is run", "without running it", "    return server", "    server.run()\n    return server"),
     wrong("make_server", "the error is returned", "has to `raise` it", MISSING, MISSING.replace("raise", "return")),
-    wrong("make_server", "the error has only a part of the path", "the path, 'old/guide.pdf'", "no file {path}", "no file {file.name}"),
     wrong("make_server", "a page with no text is dropped", "The list of pages has 10 items", "in numbers]", "in numbers if texts[number - 1]]"),
     wrong("make_server", "only the last page asked for is tested", "the file's page count", "for number in numbers):", "for number in numbers[-1:]):"),
     wrong("make_server", "the tool never ends", "did not finish in time", RESOLVE, "        while True: pass\n" + RESOLVE),

@@ -4,12 +4,14 @@ import ast
 import traceback
 from collections import Counter
 
+from autograder.checking.expect import Mismatch
 from autograder.checking.watchdog import OutOfTime
+from autograder.diagnosis.code.oddities import oddities
 from autograder.diagnosis.code.relevance import Relevance
 from autograder.diagnosis.code.remarks import Remarks
 from autograder.diagnosis.code.source import Code, Loop, Statement, inside
 from autograder.diagnosis.code.steps import Step
-from autograder.diagnosis.code.symptom import SLIPS, Symptom, swallowed_slip
+from autograder.diagnosis.code.symptom import SLIPS, Symptom
 from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.report import Line
 
@@ -39,31 +41,14 @@ def traced_lines(symptom: Symptom, code: Code) -> list[Line]:
 
 
 def _bearing(symptom: Symptom, code: Code) -> Notes:
-    relevance = Relevance(symptom, code)
-    slip = swallowed_slip(symptom.recorder)
-    is_cut_short = (
-        not symptom.event or "stopped after" in symptom.happened or "too few" in symptom.happened
-    )
-    certain = [
-        slip,
-        slip and slip.caught_by,
-        symptom.end if is_cut_short or symptom.crash else None,
-    ]
-    chosen: dict[Statement, Step | None] = {step.statement: step for step in certain if step}
-    if symptom.crash and not isinstance(symptom.seen.error, SLIPS):
-        passed = (
-            s
-            for s in symptom.recorder.steps
-            if s.decider and s.decider.raised is symptom.seen.error
-        )
-        chosen |= {
-            s.statement: s for s in passed if isinstance(s.statement.node, ast.ExceptHandler)
-        }
-    for statement in list(relevance.odd)[:MAX_ODD]:
-        chosen.setdefault(statement, relevance.step_of(statement))
+    relevance, odd = Relevance(symptom, code), oddities(symptom.recorder)
+    chosen: dict[Statement, Step | None] = {one.statement: one for one in _certain(symptom) if one}
+    for statement in list(odd)[:MAX_ODD]:
+        chosen.setdefault(statement, odd[statement][0])
     share = 0.0
     for statement, odds in relevance.ranked()[: 1 if symptom.is_proved else MAX_LIKELY]:
-        chosen.setdefault(statement, relevance.step_of(statement))
+        step = odd[statement][0] if statement in odd else relevance.step_of(statement)
+        chosen.setdefault(statement, step)
         if (share := share + odds) >= ENOUGH:
             break
     missed = next((one for one, guard in relevance.missed.items() if guard in chosen), None)
@@ -76,8 +61,25 @@ def _bearing(symptom: Symptom, code: Code) -> Notes:
             continue
         request = symptom.mark if step is symptom.event else None
         said = remarks.on(step, relevance.runs[statement], request, step is symptom.end)
-        notes[statement] = [said, relevance.odd.get(statement, (None, ""))[1]]
+        notes[statement] = [said, odd.get(statement, (None, ""))[1]]
     return notes
+
+
+def _certain(symptom: Symptom) -> list[Step | None]:
+    """What raised, what caught that or let it by, the request that is off, and an early end."""
+    error, slip = symptom.seen.error, symptom.slip
+    is_cut_short = isinstance(error, Mismatch) and (
+        not symptom.event or "stopped after" in symptom.happened or "too few" in symptom.happened
+    )
+    handlers = [
+        step
+        for step in ([] if isinstance(error, SLIPS) else symptom.recorder.steps)
+        if isinstance(step.statement.node, ast.ExceptHandler)
+        and step.decider
+        and step.decider.raised is error
+    ]
+    end = symptom.end if is_cut_short or symptom.crash else None
+    return [slip, slip and slip.caught_by, *handlers, end, symptom.event]
 
 
 def _repeating(recorder: Recorder) -> Notes:

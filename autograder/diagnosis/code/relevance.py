@@ -6,33 +6,39 @@ The weights only choose the lines that a report shows. All that it says of them 
 import ast
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from autograder.diagnosis.code.likeness import is_usual, strangeness
-from autograder.diagnosis.code.oddities import oddities
 from autograder.diagnosis.code.slicing import behind
 from autograder.diagnosis.code.source import Code, Function, Statement
 from autograder.diagnosis.code.steps import Step
-from autograder.diagnosis.code.symptom import Symptom, swallowed_slip
+from autograder.diagnosis.code.symptom import Symptom
 
-# Each sign is worth 0 to about 1. The weights are log odds, from a fit to bugs whose line is known.
-WEIGHTS = dict(
-    behind_end=0.8,
-    behind_event=2.6,
-    behind_crash=1,
-    behind_slip=2,
-    behind_guard=1,
-    odd=1.5,
-    named=2,
-    words=1.4,
-    plain=1,
-    drops=0.6,
-    usual=-2.5,
-    never=-4,
-    definition=-2,
-    static=-1.4,
-)
+# A sign is worth 0 to about 1. Its weight is in log odds, from a conditional logit that was fitted
+# to the faulty lines of the development sets in `benchmarks/bugs/`.
+WEIGHTS = {
+    # The cause's pattern or ruff points at it.
+    "suspect": 2.2,
+    # It has names that the report quotes as code, or words of the report's prose.
+    "names": 1.2,
+    "words": 1.2,
+    # The failure hangs on it, or the guard of a wanted line that never ran does.
+    "behind": 1.0,
+    "behind a guard": 1.0,
+    # It ran, and is a `break`, `continue` or `pass`, or an `except` that let an error by.
+    "jump": 2.6,
+    "let by": 2.7,
+    # The reference has the same statement, or has little like it.
+    "usual": -1.7,
+    "strange": 1.3,
+    "long": 1.4,
+    # It did not run before the failure showed.
+    "late": -2.0,
+    "constant": -2.3,
+    "never": -3.5,
+}
+LONG_NODES = 40
+MOST_FROM_WORDS = 1.5
 
 
 class Relevance:
@@ -40,147 +46,81 @@ class Relevance:
 
     def __init__(self, symptom: Symptom, code: Code) -> None:
         self._symptom = symptom
-        self.runs: dict[Statement, list[Step]] = defaultdict(list)
+        self.runs: dict[Statement, list[Step]] = {}
         for step in symptom.recorder.steps:
-            self.runs[step.statement].append(step)
-        self.runs = dict(self.runs)
-        self.odd = oddities(symptom.recorder)
-        listed = [
-            one
+            self.runs.setdefault(step.statement, []).append(step)
+        self._last = {step.statement: step for step in symptom.steps}
+        self.signs = {
+            one: self._own_signs(one)
             for one in [*code.statements, *self.runs]
             if not isinstance(one.node, ast.Try | ast.ClassDef)
-        ]
-        self.signs: dict[Statement, dict[str, float]] = {one: {} for one in listed}
-        self._telling: dict[Statement, tuple[float, Step]] = {}
-        self._weigh_text()
-        self._weigh_values()
+        }
+        prose = f"{symptom.told} {symptom.scenario} {symptom.happened}"
+        coded = " ".join(re.findall(r"`[^`]*`|\b[A-Za-z]+_\w+|\b\w+Error\b", prose))
+        self._weigh_words("names", coded, _names)
+        self._weigh_words("words", prose, _stems)
         # The lines that never ran and would have done what was wanted, each with its guard.
         self.missed = self._missed()
-        self._weigh_links()
+        guards = behind(self.runs[guard][-1] for guard in self.missed.values())
+        shown_at = [symptom.slip, symptom.event or symptom.end, *symptom.makers]
+        self._behind = guards | behind([symptom.end]) | behind(shown_at)
+        for one, signs in self.signs.items():
+            signs["behind"] = one in self._behind
+            signs["behind a guard"] = guards[one][0] if one in guards else 0
 
     def ranked(self) -> list[tuple[Statement, float]]:
         """Each statement with its share of the odds, the likeliest first."""
         odds = {
-            statement: math.exp(sum(WEIGHTS.get(sign, 0) * value for sign, value in signs.items()))
+            statement: math.exp(sum(WEIGHTS[sign] * value for sign, value in signs.items()))
             for statement, signs in self.signs.items()
         }
         total = sum(odds.values())
         return sorted(((one, odds[one] / total) for one in odds), key=lambda pair: -pair[1])
 
     def step_of(self, statement: Statement) -> Step | None:
-        """None for one that never ran."""
-        if statement in self.odd:
-            return self.odd[statement][0]
-        if statement in self._telling:
-            return self._telling[statement][1]
-        return self.runs[statement][-1] if statement in self.runs else None
+        """The one nearest to the failure. None for a statement that never ran."""
+        last = self._last.get(statement)
+        if statement in self._behind:
+            nearest = self._behind[statement][1]
+            return nearest if not last or nearest.number <= last.number else last
+        return last or next(iter(self.runs.get(statement, [])), None)
 
-    def _note(
-        self, statement: Statement, sign: str, value: float = 1, step: Step | None = None
-    ) -> None:
-        if (signs := self.signs.get(statement)) is not None:
-            signs[sign] = max(signs.get(sign, 0), float(value))
-            if (
-                step
-                and (worth := value * WEIGHTS.get(sign, 0)) >= self._telling.get(statement, (0,))[0]
-            ):
-                self._telling[statement] = worth, step
+    def _own_signs(self, one: Statement) -> dict[str, float]:
+        exercise, last = self._symptom.exercise, self._last.get(one)
+        return {
+            "suspect": one in self._symptom.suspects,
+            "jump": bool(last) and isinstance(one.node, ast.Break | ast.Continue | ast.Pass),
+            "let by": bool(last and isinstance(one.node, ast.ExceptHandler) and not last.caught),
+            "usual": is_usual(one, exercise),
+            "strange": strangeness(one, exercise),
+            "long": min(len(one.nodes) / LONG_NODES, 1),
+            "late": one in self.runs and not last,
+            "never" if one.function else "constant": one not in self.runs,
+        }
 
-    def _weigh_text(self) -> None:
-        symptom = self._symptom
-        for one in self.signs:
-            self._note(one, "usual", is_usual(one, symptom.exercise))
-            self._note(one, "strange", strangeness(one, symptom.exercise))
-            self._note(one, "size", min(len(one.nodes), 40) / 40)
-            self._note(one, "odd", one in self.odd)
-            self._note(one, "named", one in symptom.suspects)
-            self._note(one, "definition", isinstance(one.node, Function))
-            self._note(one, "never" if one.function else "static", one not in self.runs)
-            self._note(one, "is_" + type(one.node).__name__)
-            self._note(
-                one,
-                "logic",
-                any(
-                    isinstance(n, ast.Compare | ast.BoolOp | ast.IfExp | ast.Slice)
-                    for n in one.nodes
-                ),
-            )
-        prose = f"{symptom.told} {symptom.scenario} {symptom.happened}"
-        coded = re.findall(r"`[^`]*`|\b[A-Za-z]+_\w+|\b\w+Error\b", prose)
-        self._weigh_words(
-            "words", _names(" ".join(coded)), {one: _names(one.text) for one in self.signs}
-        )
-        self._weigh_words("plain", _stems(prose), {one: _stems(one.text) for one in self.signs})
-
-    def _weigh_words(self, sign: str, told: set[str], written: dict[Statement, set[str]]) -> None:
+    def _weigh_words(self, sign: str, told: str, split: Callable[[str], set[str]]) -> None:
         """A word of the report says the more, the fewer statements have it."""
-        for word in sorted(told):
-            having = [one for one, words in written.items() if word in words]
-            for one in having:
-                self._note(one, sign, min(1.5, self.signs[one].get(sign, 0) + len(having) ** -0.7))
-
-    def _weigh_values(self) -> None:
-        for step in self._symptom.recorder.steps:
-            outputs = [*step.wrote.values(), *step.changed.values(), *filter(None, [step.returned])]
-            taken, given = (
-                " ".join(v.text for v in values) for values in (step.read.values(), outputs)
-            )
-            for mark in self._symptom.marks:
-                if mark in taken:
-                    self._note(
-                        step.statement,
-                        "carries" if mark in given else "drops" if outputs else "tests",
-                        1,
-                        step,
-                    )
-                elif mark in given and not step.events:
-                    self._note(step.statement, "enters", 1, step)
-            if step.raised:
-                self._note(step.statement, "error", 1, step)
-            if isinstance(step.statement.node, ast.ExceptHandler):
-                self._note(step.statement, "catches" if step.caught else "passes", 1, step)
+        written = {one: split(one.text) for one in self.signs}
+        for word in sorted(split(told)):
+            having = [self.signs[one] for one, words in written.items() if word in words]
+            for signs in having:
+                signs[sign] = min(MOST_FROM_WORDS, signs.get(sign, 0) + len(having) ** -0.7)
 
     def _missed(self) -> dict[Statement, Statement]:
-        wanted = self._symptom.seen.wanted
         missed = {}
         for one, signs in self.signs.items():
-            texts = {node.value for node in one.nodes if isinstance(node, ast.Constant)}
-            is_wanted = bool(texts & set(self._symptom.marks)) or signs.get("words", 0) > 0.5
-            if isinstance(one.node, ast.Raise) and isinstance(wanted, type):
-                is_wanted = signs.get("plain", 0) > 0.8 and wanted.__name__ in one.text
             guard = next((outer for outer in one.around if outer in self.runs), None)
-            if (
-                signs.get("never")
-                and is_wanted
-                and guard
-                and not isinstance(guard.node, Function | ast.Try)
-            ):
+            is_guarded = guard and not isinstance(guard.node, Function | ast.Try)
+            if guard and is_guarded and signs.get("never") and self._is_wanted(one):
                 missed[one] = guard
         return missed
 
-    def _weigh_links(self) -> None:
-        symptom = self._symptom
-        seeds: dict[str, Iterable[Step | None]] = {
-            "behind_crash" if symptom.crash else "behind_both" if symptom.event else "behind_end": [
-                symptom.end
-            ],
-            "behind_event": [symptom.event],
-            "behind_slip": [swallowed_slip(symptom.recorder)],
-            "behind_guard": [self.runs[guard][-1] for guard in self.missed.values()],
-            "behind_words": [
-                runs[-1]
-                for one, runs in self.runs.items()
-                if self.signs.get(one, {}).get("words", 0) > 0.5
-            ],
-        }
-        for sign, steps in seeds.items():
-            for statement, (closeness, step) in behind(steps).items():
-                self._note(statement, sign, closeness, step)
-                self._note(statement, "sliced" if sign != "behind_words" else "x", 1)
-        if symptom.end:
-            self._note(symptom.end.statement, "crash" if symptom.crash else "end")
-        if symptom.event:
-            self._note(symptom.event.statement, "event")
+    def _is_wanted(self, one: Statement) -> bool:
+        wanted, signs = self._symptom.seen.wanted, self.signs[one]
+        if isinstance(one.node, ast.Raise) and isinstance(wanted, type):
+            return signs.get("words", 0) > 0.8 and wanted.__name__ in one.text
+        texts = {node.value for node in one.nodes if isinstance(node, ast.Constant)}
+        return bool(texts & set(self._symptom.marks)) or signs.get("names", 0) > 0.5
 
 
 def _names(text: str) -> set[str]:

@@ -32,6 +32,8 @@ def behind(seeds: Iterable[Step | None]) -> dict[Statement, tuple[float, Step]]:
 def _links(step: Step) -> Iterator[tuple[float, Step]]:
     yield from ((BY_VALUE, one) for one in [*step.sources, step.decider] if one)
     earlier = step.previous
+    if earlier and isinstance(earlier.statement.node, ast.Break | ast.Continue):
+        yield BY_VALUE, earlier
     for _ in range(RECENT_STEPS):
         if earlier is None:
             break

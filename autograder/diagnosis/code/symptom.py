@@ -63,6 +63,27 @@ class Symptom:
         return next((s for s in self.recorder.steps if any(one is off for one in s.events)), None)
 
     @cached_property
+    def slip(self) -> Step | None:
+        """The step that raised an error which the learner's code hid."""
+        return swallowed_slip(self.recorder, self.seen.error)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Those that can have a part in it: what follows a request that is off cannot."""
+        steps = self.recorder.steps
+        return steps[: steps.index(self.event) + 1] if self.event and not self.crash else steps
+
+    @cached_property
+    def makers(self) -> list[Step]:
+        """The last steps that stored or changed the very list or dict that the check refused."""
+        got = self.seen.got
+        return [
+            step
+            for step in (self.steps if type(got) in (list, dict, set) else [])
+            if any(one.object is got for one in (step.wrote | step.changed).values())
+        ][-2:]
+
+    @cached_property
     def marks(self) -> list[str]:
         """The texts by which the result differs from the wanted one, and those that were quoted."""
         quoted = re.findall(r"'([^'\n]{2,})'", self.happened)
@@ -72,10 +93,11 @@ class Symptom:
         return [text for text in dict.fromkeys(found) if 1 < len(text) < 200][:MAX_MARKS]
 
 
-def swallowed_slip(recorder: Recorder) -> Step | None:
-    """The first step at which Python itself found a fault, which the learner's code then caught."""
+def swallowed_slip(recorder: Recorder, ended_by: BaseException) -> Step | None:
+    """The first step at which Python itself found a fault, which the learner's code then hid."""
     for step in recorder.steps:
-        if step.caught_by and isinstance(error := step.raised, SLIPS) and not _is_expected(step):
+        is_kept_in = step.caught_by and step.raised is not ended_by
+        if is_kept_in and isinstance(error := step.raised, SLIPS) and not _is_expected(step):
             *_, (frame, line) = traceback.walk_tb(error.__traceback__)
             if not linecache.getline(frame.f_code.co_filename, line).lstrip().startswith("raise"):
                 return step

@@ -18,7 +18,7 @@ THE_TEXT = Rule(
 def test_the_question_goes_out_and_the_text_comes_back(ask, trace, token):
     """You ask one question, and the model replies with a line of text."""
     question, reply = f"What is in box {token('box')}?", f"A note that says {token('note')}."
-    answer = ask(scripted(reply), question)
+    answer = ask(scripted(reply, repeat=True), question)
     with Rule("Call the model once"):
         expect_calls(trace, 1)
         is_sent = any(question in text for text in said(trace, 1, "user"))

@@ -5,17 +5,14 @@ from contextlib import contextmanager
 
 from autograder.checking.difference import short
 from autograder.checking.expect import Mismatch, expect, has_message
-from autograder.checking.rules import NOTHING
 
 STRING, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
 
 
 def unchecked(subject, given, *arguments):
     """Call the answer, whatever type it returns. `given` is what the report shows as its input."""
-    subject.given, subject.arguments, subject.returned = given, arguments, NOTHING
-    subject.calls += 1
-    subject.returned = subject.answer(*arguments)
-    return subject.returned
+    subject.given = given
+    return subject.unchecked(*arguments)
 
 
 def wrongly_raised(error, should, wanted):

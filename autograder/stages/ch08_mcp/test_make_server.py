@@ -162,11 +162,12 @@ def test_a_bad_file_is_a_tool_error(make_server, visitor, folder):
     for path in "fake.pdf", "more/fake.pdf":
         (folder / path).write_text("Only the name is a PDF's.", encoding="utf-8")
     server = build(make_server, folder)
-    for path in "missing.pdf", "fake.pdf", "more", "old/guide.pdf":
+    for path in "missing.pdf", "fake.pdf", "more":
         expect_refused(ask(make_server, visitor, server, path=path), path)
     # The message of `pdf_texts` has only the file's name, and an answer may pass it on.
-    result = ask(make_server, visitor, server, path="more/fake.pdf")
-    expect_failure(result, r"fake\.pdf", "the path, 'more/fake.pdf'")
+    for path in "more/fake.pdf", "old/guide.pdf":
+        result = ask(make_server, visitor, server, path=path)
+        expect_failure(result, re.escape(Path(path).name), f"the path, {path!r}")
 
 
 @stage(

@@ -75,9 +75,8 @@ def describe(pass_hat_k, rows, k):
 def expect_chance(pass_hat_k, token, rows, k, arrange=list):
     describe(pass_hat_k, rows, k)
     wanted = fmean(chance(len(row), row.count("+"), k) for row in rows)
-    pass_hat_k.arguments = (arrange(trials_of(token, *rows)), k)
     # An exact 0 or 1, or a Fraction, is as good as a float.
-    got = pass_hat_k.answer(list(pass_hat_k.arguments[0]), k)
+    got = pass_hat_k.unchecked(arrange(trials_of(token, *rows)), k)
     try:
         near = not isinstance(got, str) and abs(float(got) - wanted) < 1e-9
     except (TypeError, ValueError):
@@ -115,7 +114,7 @@ def test_the_chance_of_k_in_k(pass_hat_k, token, scenario, text, wanted, rule):
 def test_what_cannot_be_estimated(pass_hat_k, token, scenario, text, wanted, rule):
     """{scenario}."""
     describe(pass_hat_k, text, wanted)
-    expect_raises(ValueError, lambda: pass_hat_k.answer(trials_of(token, *text), wanted))
+    expect_raises(ValueError, lambda: pass_hat_k.unchecked(trials_of(token, *text), wanted))
 
 
 @stage(2, Rule("Return the mean ... Raise `ValueError` if there are no trials", *CHANCE.causes))

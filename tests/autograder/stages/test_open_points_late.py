@@ -37,6 +37,10 @@ OPEN_POINTS = {
             *('f"{path} cannot be read as a PDF."', "str(error)"),
         ),
     ),
+    "the error has only the file's name": (
+        "make_server",
+        ("no file {path}", "no file {file.name}"),
+    ),
     "a review sends a failed request again": ("review_plan", asking_twice("    def judge_draft")),
     "refining sends a failed request again": ("refine_prompt", asking_twice("    def edited")),
     "a hybrid sends a failed request again": ("run_hybrid", asking_twice('    best, top = ""')),
