@@ -164,8 +164,8 @@ def request(trace: Trace, number: int) -> ModelCall:
     """Model call `number`, counted from 1."""
     made = len(trace.model_calls)
     if made < number:
-        did = f"stopped after {count(made, 'model call')}" if made else "never called the model"
-        happened = f"Your code {did}. There should be a call {made + 1}."
+        stopped = f"stopped after {count(made, 'model call')}. There should be a call {made + 1}"
+        happened = f"Your code {stopped if made else 'never called the model'}."
         raise Mismatch(happened, at=made, got=made, wanted=number)
     return trace.model_calls[number - 1]
 

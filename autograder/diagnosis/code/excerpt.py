@@ -4,7 +4,6 @@ import ast
 import traceback
 from collections import Counter
 
-from autograder.checking.expect import Mismatch
 from autograder.checking.watchdog import OutOfTime
 from autograder.diagnosis.code.oddities import oddities
 from autograder.diagnosis.code.relevance import Relevance
@@ -51,6 +50,8 @@ def _bearing(symptom: Symptom, code: Code) -> Notes:
         chosen.setdefault(statement, step)
         if (share := share + odds) >= ENOUGH:
             break
+    for source in filter(None, map(_handled, list(chosen.values()))):
+        chosen[source.statement] = source
     missed = next((one for one, guard in relevance.missed.items() if guard in chosen), None)
     if missed:
         chosen.setdefault(missed, None)
@@ -66,11 +67,8 @@ def _bearing(symptom: Symptom, code: Code) -> Notes:
 
 
 def _certain(symptom: Symptom) -> list[Step | None]:
-    """What raised, what caught that or let it by, the request that is off, and an early end."""
+    """What raised, what caught that or let it by, and the request that is off or else the end."""
     error, slip = symptom.seen.error, symptom.slip
-    is_cut_short = isinstance(error, Mismatch) and (
-        not symptom.event or "stopped after" in symptom.happened or "too few" in symptom.happened
-    )
     handlers = [
         step
         for step in ([] if isinstance(error, SLIPS) else symptom.recorder.steps)
@@ -78,8 +76,13 @@ def _certain(symptom: Symptom) -> list[Step | None]:
         and step.decider
         and step.decider.raised is error
     ]
-    end = symptom.end if is_cut_short or symptom.crash else None
-    return [slip, slip and slip.caught_by, *handlers, end, symptom.event]
+    shown_at = symptom.end if symptom.is_in_what_followed else symptom.event
+    return [slip, slip and slip.caught_by, *handlers, symptom.crash, shown_at]
+
+
+def _handled(step: Step | None) -> Step | None:
+    """For an `except`, or a step in its block, the step whose error it caught."""
+    return step and (step.caught or (step.decider and step.decider.caught))
 
 
 def _repeating(recorder: Recorder) -> Notes:

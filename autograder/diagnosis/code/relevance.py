@@ -25,7 +25,7 @@ WEIGHTS = {
     # The failure hangs on it, or the guard of a wanted line that never ran does.
     "behind": 1.0,
     "behind a guard": 1.0,
-    # It ran, and is a `break`, `continue` or `pass`, or an `except` that let an error by.
+    # It ran, and is a `break` or `continue`, or an `except` that passed or let an error by.
     "jump": 2.6,
     "let by": 2.7,
     # The reference has the same statement, or has little like it.
@@ -62,8 +62,9 @@ class Relevance:
         # The lines that never ran and would have done what was wanted, each with its guard.
         self.missed = self._missed()
         guards = behind(self.runs[guard][-1] for guard in self.missed.values())
-        shown_at = [symptom.slip, symptom.event or symptom.end, *symptom.makers]
-        self._behind = guards | behind([symptom.end]) | behind(shown_at)
+        shown_at = [symptom.slip, *symptom.makers]
+        shown_at += [symptom.end] if symptom.is_in_what_followed else [symptom.event or symptom.end]
+        self._behind = guards | behind([symptom.end, symptom.event]) | behind(shown_at)
         for one, signs in self.signs.items():
             signs["behind"] = one in self._behind
             signs["behind a guard"] = guards[one][0] if one in guards else 0
@@ -89,7 +90,7 @@ class Relevance:
         exercise, last = self._symptom.exercise, self._last.get(one)
         return {
             "suspect": one in self._symptom.suspects,
-            "jump": bool(last) and isinstance(one.node, ast.Break | ast.Continue | ast.Pass),
+            "jump": bool(last) and _is_jump(one),
             "let by": bool(last and isinstance(one.node, ast.ExceptHandler) and not last.caught),
             "usual": is_usual(one, exercise),
             "strange": strangeness(one, exercise),
@@ -121,6 +122,11 @@ class Relevance:
             return signs.get("words", 0) > 0.8 and wanted.__name__ in one.text
         texts = {node.value for node in one.nodes if isinstance(node, ast.Constant)}
         return bool(texts & set(self._symptom.marks)) or signs.get("names", 0) > 0.5
+
+
+def _is_jump(one: Statement) -> bool:
+    is_handling = one.parent is not None and isinstance(one.parent.node, ast.ExceptHandler)
+    return isinstance(one.node, ast.Break | ast.Continue) or (is_handling and one.text == "pass")
 
 
 def _names(text: str) -> set[str]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from autograder.catalogue import Exercise
+from autograder.checking.expect import Mismatch
 from autograder.checking.rules import NOTHING, Seen
 from autograder.diagnosis.code.source import Statement
 from autograder.diagnosis.code.steps import Step
@@ -68,10 +69,19 @@ class Symptom:
         return swallowed_slip(self.recorder, self.seen.error)
 
     @cached_property
+    def is_in_what_followed(self) -> bool:
+        """Whether no request or tool run is itself off, but what the code made of them."""
+        error = self.seen.error
+        if not isinstance(error, Mismatch):
+            return False
+        return not (self.event and (error.run or re.search("(?i)request|too many", self.happened)))
+
+    @cached_property
     def steps(self) -> list[Step]:
         """Those that can have a part in it: what follows a request that is off cannot."""
-        steps = self.recorder.steps
-        return steps[: steps.index(self.event) + 1] if self.event and not self.crash else steps
+        steps, event = self.recorder.steps, self.event
+        is_whole = self.crash or self.is_in_what_followed
+        return steps if is_whole or not event else steps[: steps.index(event) + 1]
 
     @cached_property
     def makers(self) -> list[Step]:

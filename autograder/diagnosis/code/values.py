@@ -118,7 +118,8 @@ def _text(thing: Any, depth: int) -> str:
         items = [_text(one, depth - 1) for one in list(islice(thing, MAX_ITEMS))]
         if kind in (set, frozenset):
             return _joined("{}", sorted(items), thing) if items else "set()"
-        return _joined(_BRACKETS[kind], items, thing)
+        is_single = kind is tuple and len(items) == 1
+        return f"({items[0]},)" if is_single else _joined(_BRACKETS[kind], items, thing)
     return _record(thing, depth)
 
 

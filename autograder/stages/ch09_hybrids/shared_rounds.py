@@ -160,7 +160,7 @@ def run_script(run_hybrid, tools, trace, *parts, task, judge, steps, stops_at=No
         raise Mismatch(happened, at=wanted + 1, got=made, wanted=wanted)
     if made < wanted:
         did = f"stopped after {count(made, 'model call')}" if made else "never called the model"
-        happened = f"Your code {did}, with the status {shown(result.status)}."
+        happened = f"Your code {did}, and returned the status {shown(result.status)}."
         happened += f"\nThere should be a request {made + 1}, from {turns[made].part}."
         error = Mismatch(happened, at=made, got=made, wanted=wanted)
         if result.status == "limit" or not made:
