@@ -32,7 +32,7 @@ def graded(name: str) -> Iterator[tuple[Bug, Report]]:
 
 
 def digest(report: Report) -> str:
-    """Changes with what a report tells, and not with the names of temporary files in it."""
+    """Of its scenario, cause, rule and choice of lines. Its values can name temporary files."""
     failure = report.failure
     told = failure and (
         failure.scenario,

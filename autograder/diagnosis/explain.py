@@ -15,7 +15,7 @@ from autograder.checking.watchdog import OutOfTime, Stopped, is_learners
 from autograder.diagnosis.code.excerpt import traceback_lines, traced_lines
 from autograder.diagnosis.code.source import Code, Statement
 from autograder.diagnosis.code.steps import Step
-from autograder.diagnosis.code.symptom import Symptom, swallowed_slip
+from autograder.diagnosis.code.symptom import Symptom, answers_error, swallowed_slip
 from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.code.values import value_of
 from autograder.diagnosis.error_text import last_line
@@ -49,7 +49,7 @@ def explain(
     seen, subject = _seen(evidence, code), evidence.subject
     failure, mark = _what_happened(seen, evidence, code)
     rule = "" if failure.kind == "unwritten" else _rule(evidence)
-    slip = swallowed_slip(recorder, seen.error) if recorder else None
+    slip = swallowed_slip(recorder, answers_error(seen)) if recorder else None
     cause = failure.cause or (slip_behind(slip.raised, code) if slip and slip.raised else "")
     is_proved = bool(cause and (slip or failure.kind == "crash"))
     cause = cause or _kept_state(failure, evidence)

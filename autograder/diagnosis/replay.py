@@ -42,7 +42,7 @@ def replayed(
 
     def visit(check: Check) -> None:
         nonlocal failure
-        recorder = Recorder(code, lambda: check.subject.calls > skipped, stops=is_endless)
+        recorder = Recorder(code, lambda: check.subject.calls - skipped, stops=is_endless)
 
         @contextmanager
         def recorded() -> Iterator[None]:

@@ -77,9 +77,9 @@ class Failure:
             *("\n".join([heading, *map(str, lines)]) for heading, lines in self.excerpts),
             self.cause and _wrap(f"Likely cause: {self.cause}"),
             self.rule and _wrap(f"The rule: {self.rule}"),
-            self.noticed and _wrap("\n".join(["Also noticed, at no cost:", *self.noticed])),
+            self.noticed and _wrap("\n".join(["Also noticed:", *self.noticed])),
             self.rows and "\n".join(["The run:", *map(str, self.rows)]),
-            self.printed and "Your code printed:\n" + textwrap.indent(self.printed, "    "),
+            self.printed and "Printed during the check:\n" + textwrap.indent(self.printed, "    "),
         ]
         return "\n\n".join(str(part) for part in parts if part)
 

@@ -12,6 +12,8 @@ _STAGE = re.compile(r"\*\*Stage \d[^*]*\*\*\s*")
 _BOLD = re.compile(r"\*\*(\w[\w ]*[\w.:])\*\*")
 # A sentence ends at a full stop outside backticks, or at one that closes a quotation.
 _SENTENCE = re.compile(r"(?:`[^`]*`|.)+?(?:[.?!][\")]?(?= [^a-z])|$)")
+# Such a sentence makes no sense without the one before it.
+_REFERS_BACK = re.compile(r"(Any other|But|Do the same|Its|Otherwise|So|That|Then|These|This)\b")
 
 
 def quote(exercise: Exercise, words: str) -> str:
@@ -35,11 +37,10 @@ def _find(exercise: Exercise, words: str) -> list[str]:
             raise LookupError(f"For {exercise.name}, {words!r} stands in {len(found)} places.")
         if found:
             start = found[0].index(words)
-            return [
-                sentence[0].strip()
-                for sentence in _SENTENCE.finditer(found[0])
-                if sentence.start() < start + len(words) and sentence.end() > start
-            ]
+            sentences = list(_SENTENCE.finditer(found[0]))
+            first = next(n for n, one in enumerate(sentences) if one.end() > start)
+            first -= bool(first and _REFERS_BACK.match(sentences[first][0].strip()))
+            return [one[0].strip() for one in sentences[first:] if one.start() < start + len(words)]
     raise LookupError(f"No text that comes before {exercise.name} has {words!r}.")
 
 
@@ -47,7 +48,7 @@ def _find(exercise: Exercise, words: str) -> list[str]:
 def _paragraphs(chapter: Chapter) -> list[tuple[str, str]]:
     """Each paragraph, item of a list and row of a table, with the exercise that it is about."""
     found: list[tuple[str, str]] = []
-    about, cells = "", list[str]()
+    about, heads, cells = "", list[str](), list[str]()
     tokens = MarkdownIt().enable("table").parse(chapter.text_file.read_text(encoding="utf-8"))
     for before, token in pairwise(tokens):
         text = _BOLD.sub(r"\1", _STAGE.sub("", " ".join(token.content.split())))
@@ -55,10 +56,16 @@ def _paragraphs(chapter: Chapter) -> list[tuple[str, str]]:
             about = ""
         elif before.type == "heading_open":
             about = named[1] if (named := re.search(r": `(\w+)`$", text)) else about
+        elif token.type == "thead_open":
+            heads = []
+        elif before.type == "th_open":
+            heads.append(text)
         elif before.type == "td_open":
             cells.append(text)
         elif token.type == "tr_close" and cells:
-            found.append((about, f"{cells[0]}: {'; '.join(cells[1:])}".rstrip(".") + "."))
+            pairs = zip(heads, cells, strict=True)
+            row = "; ".join(f"{head}: {cell}".removeprefix(": ") for head, cell in pairs if cell)
+            found.append((about, f"In the table's row, {row.rstrip('.')}."))
             cells = []
         elif before.type == "paragraph_open":
             found.append((about, text))

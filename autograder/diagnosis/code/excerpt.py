@@ -3,6 +3,7 @@
 import ast
 import traceback
 from collections import Counter
+from itertools import islice
 
 from autograder.checking.watchdog import OutOfTime
 from autograder.diagnosis.code.oddities import oddities
@@ -15,7 +16,9 @@ from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.report import Line
 
 # Lines are added until they have this share of the odds between them, or there are so many.
-ENOUGH, MAX_LIKELY = 0.85, 5
+ENOUGH, MAX_LIKELY = 0.88, 6
+# A line that never ran is shown only under one of so many likeliest.
+LIKELIEST = 2
 MAX_ODD = 2
 MAX_FRAMES = 3
 MAX_REPEATING = 10
@@ -41,43 +44,49 @@ def traced_lines(symptom: Symptom, code: Code) -> list[Line]:
 
 def _bearing(symptom: Symptom, code: Code) -> Notes:
     relevance, odd = Relevance(symptom, code), oddities(symptom.recorder)
-    chosen: dict[Statement, Step | None] = {one.statement: one for one in _certain(symptom) if one}
-    for statement in list(odd)[:MAX_ODD]:
-        chosen.setdefault(statement, odd[statement][0])
-    share = 0.0
-    for statement, odds in relevance.ranked()[: 1 if symptom.is_proved else MAX_LIKELY]:
-        step = odd[statement][0] if statement in odd else relevance.step_of(statement)
-        chosen.setdefault(statement, step)
-        if (share := share + odds) >= ENOUGH:
-            break
-    for source in filter(None, map(_handled, list(chosen.values()))):
-        chosen[source.statement] = source
-    missed = next((one for one, guard in relevance.missed.items() if guard in chosen), None)
-    if missed:
-        chosen.setdefault(missed, None)
-    remarks, notes = Remarks(symptom.marks), Notes()
+    chosen = _chosen(symptom, relevance, {one: step for one, (step, _) in odd.items()})
+    remarks, notes = Remarks(symptom.marks, symptom.seen.returned), Notes()
     for statement in sorted(chosen, key=lambda one: one.first):
         if (step := chosen[statement]) is None:
             notes[statement] = ["never ran"] * bool(statement.function)
             continue
         request = symptom.mark if step is symptom.event else None
         said = remarks.on(step, relevance.runs[statement], request, step is symptom.end)
-        notes[statement] = [said, odd.get(statement, (None, ""))[1]]
+        when = "in an earlier call: " * bool(said and symptom.is_earlier(step))
+        notes[statement] = [when + said, odd.get(statement, (None, ""))[1]]
     return notes
+
+
+def _chosen(
+    symptom: Symptom, relevance: Relevance, odd: dict[Statement, Step]
+) -> dict[Statement, Step | None]:
+    """The statements to show, each with the step of it to tell of, if it ran."""
+    fixed = dict(list(odd.items())[:MAX_ODD]) | {s.statement: s for s in _certain(symptom) if s}
+    ranked = relevance.ranked()[: 1 if symptom.is_proved else MAX_LIKELY]
+    chosen: dict[Statement, Step | None] = {}
+    share = 0.0
+    for statement, odds in ranked:
+        chosen[statement] = odd.get(statement) or relevance.step_of(statement)
+        if (share := share + odds) >= ENOUGH:
+            break
+    chosen |= fixed
+    chosen |= {one.statement: one for one in map(_handled, chosen.values()) if one}
+    # A test and a line under it must tell of the same pass, or they seem to contradict each other.
+    for statement in sorted(chosen, key=lambda one: -len(one.around)):
+        head = step.decider if (step := chosen[statement]) else None
+        if head and head.statement in chosen.keys() - fixed.keys():
+            chosen[head.statement] = head
+    likeliest = [statement for statement, _ in ranked[:LIKELIEST]]
+    missed = (one for guard in likeliest for one in relevance.missed.get(guard, []))
+    return dict.fromkeys(islice(missed, 1)) | chosen
 
 
 def _certain(symptom: Symptom) -> list[Step | None]:
     """What raised, what caught that or let it by, and the request that is off or else the end."""
-    error, slip = symptom.seen.error, symptom.slip
-    handlers = [
-        step
-        for step in ([] if isinstance(error, SLIPS) else symptom.recorder.steps)
-        if isinstance(step.statement.node, ast.ExceptHandler)
-        and step.decider
-        and step.decider.raised is error
-    ]
+    slip, crash = symptom.slip, symptom.crash
+    handlers = [] if isinstance(symptom.error, SLIPS) else symptom.let_by
     shown_at = symptom.end if symptom.is_in_what_followed else symptom.event
-    return [slip, slip and slip.caught_by, *handlers, symptom.crash, shown_at]
+    return [slip, slip and slip.caught_by, *handlers, crash, shown_at]
 
 
 def _handled(step: Step | None) -> Step | None:
@@ -104,7 +113,7 @@ def _repeating(recorder: Recorder) -> Notes:
     )
     if loop is None:
         return {}
-    ran, remarks = {step.statement for step in recorder.steps}, Remarks([])
+    ran, remarks = {step.statement for step in recorder.steps}, Remarks([], None)
     notes = {loop: ["this loop repeats without end", remarks.values(last[loop])]}
     for one in inside(loop):
         if one in last and isinstance(one.node, ast.If | ast.Assign):

@@ -18,24 +18,27 @@ from autograder.diagnosis.code.symptom import Symptom
 # to the faulty lines of the development sets in `benchmarks/bugs/`.
 WEIGHTS = {
     # The cause's pattern or ruff points at it.
-    "suspect": 2.2,
+    "suspect": 2.3,
     # It has names that the report quotes as code, or words of the report's prose.
-    "names": 1.2,
-    "words": 1.2,
+    "names": 1.1,
+    "words": 1.1,
     # The failure hangs on it, or the guard of a wanted line that never ran does.
     "behind": 1.0,
-    "behind a guard": 1.0,
-    # It ran, and is a `break` or `continue`, or an `except` that passed or let an error by.
-    "jump": 2.6,
-    "let by": 2.7,
+    "behind a guard": 1.5,
+    # It is the `if` under which the failure shows.
+    "decides": 1.0,
+    # It ran, and is a `break` or `continue`, is under an `except`, or is one that let an error by.
+    "jump": 2.0,
+    "handles": 2.5,
+    "let by": 2.3,
     # The reference has the same statement, or has little like it.
-    "usual": -1.7,
-    "strange": 1.3,
-    "long": 1.4,
+    "usual": -1.9,
+    "strange": 1.2,
+    "long": 1.6,
     # It did not run before the failure showed.
-    "late": -2.0,
+    "late": -2.5,
     "constant": -2.3,
-    "never": -3.5,
+    "never": -3.3,
 }
 LONG_NODES = 40
 MOST_FROM_WORDS = 1.5
@@ -59,9 +62,9 @@ class Relevance:
         coded = " ".join(re.findall(r"`[^`]*`|\b[A-Za-z]+_\w+|\b\w+Error\b", prose))
         self._weigh_words("names", coded, _names)
         self._weigh_words("words", prose, _stems)
-        # The lines that never ran and would have done what was wanted, each with its guard.
+        # For each guard, the lines under it that never ran and would have done what was wanted.
         self.missed = self._missed()
-        guards = behind(self.runs[guard][-1] for guard in self.missed.values())
+        guards = behind(self.runs[guard][-1] for guard in self.missed)
         shown_at = [symptom.slip, *symptom.makers]
         shown_at += [symptom.end] if symptom.is_in_what_followed else [symptom.event or symptom.end]
         self._behind = guards | behind([symptom.end, symptom.event]) | behind(shown_at)
@@ -79,21 +82,36 @@ class Relevance:
         return sorted(((one, odds[one] / total) for one in odds), key=lambda pair: -pair[1])
 
     def step_of(self, statement: Statement) -> Step | None:
-        """The one nearest to the failure. None for a statement that never ran."""
+        """The one that shows the most. None for a statement that never ran."""
+        runs, marks = self.runs.get(statement, []), self._symptom.marks
         last = self._last.get(statement)
-        if statement in self._behind:
-            nearest = self._behind[statement][1]
-            return nearest if not last or nearest.number <= last.number else last
-        return last or next(iter(self.runs.get(statement, [])), None)
+        nearest = self._behind[statement][1] if statement in self._behind else None
+
+        def worth(step: Step) -> tuple[bool, bool, int, bool, int]:
+            texts = " ".join(value.text for value in (step.read | step.wrote).values())
+            is_in_time = last is not None and step.number <= last.number
+            is_present = not self._symptom.is_earlier(step)
+            return (
+                is_in_time,
+                is_present,
+                sum(m in texts for m in marks),
+                step is nearest,
+                step.number,
+            )
+
+        return max(runs, key=worth, default=None)
 
     def _own_signs(self, one: Statement) -> dict[str, float]:
-        exercise, last = self._symptom.exercise, self._last.get(one)
+        symptom, last = self._symptom, self._last.get(one)
+        heads = [step.decider for step in (symptom.end, symptom.event) if step and step.decider]
         return {
-            "suspect": one in self._symptom.suspects,
-            "jump": bool(last) and _is_jump(one),
-            "let by": bool(last and isinstance(one.node, ast.ExceptHandler) and not last.caught),
-            "usual": is_usual(one, exercise),
-            "strange": strangeness(one, exercise),
+            "suspect": one in symptom.suspects,
+            "decides": isinstance(one.node, ast.If) and one in [head.statement for head in heads],
+            "jump": bool(last) and isinstance(one.node, ast.Break | ast.Continue),
+            "handles": bool(last and last.decider and last.decider.caught),
+            "let by": last in symptom.let_by,
+            "usual": is_usual(one, symptom.exercise),
+            "strange": strangeness(one, symptom.exercise),
             "long": min(len(one.nodes) / LONG_NODES, 1),
             "late": one in self.runs and not last,
             "never" if one.function else "constant": one not in self.runs,
@@ -107,26 +125,22 @@ class Relevance:
             for signs in having:
                 signs[sign] = min(MOST_FROM_WORDS, signs.get(sign, 0) + len(having) ** -0.7)
 
-    def _missed(self) -> dict[Statement, Statement]:
-        missed = {}
+    def _missed(self) -> dict[Statement, list[Statement]]:
+        missed: dict[Statement, list[Statement]] = {}
         for one, signs in self.signs.items():
             guard = next((outer for outer in one.around if outer in self.runs), None)
             is_guarded = guard and not isinstance(guard.node, Function | ast.Try)
             if guard and is_guarded and signs.get("never") and self._is_wanted(one):
-                missed[one] = guard
+                missed.setdefault(guard, []).append(one)
         return missed
 
     def _is_wanted(self, one: Statement) -> bool:
         wanted, signs = self._symptom.seen.wanted, self.signs[one]
-        if isinstance(one.node, ast.Raise) and isinstance(wanted, type):
-            return signs.get("words", 0) > 0.8 and wanted.__name__ in one.text
+        if isinstance(one.node, ast.Raise):
+            is_of_the_kind = isinstance(wanted, type) and wanted.__name__ in one.text
+            return is_of_the_kind and signs.get("words", 0) > 0.8
         texts = {node.value for node in one.nodes if isinstance(node, ast.Constant)}
         return bool(texts & set(self._symptom.marks)) or signs.get("names", 0) > 0.5
-
-
-def _is_jump(one: Statement) -> bool:
-    is_handling = one.parent is not None and isinstance(one.parent.node, ast.ExceptHandler)
-    return isinstance(one.node, ast.Break | ast.Continue) or (is_handling and one.text == "pass")
 
 
 def _names(text: str) -> set[str]:

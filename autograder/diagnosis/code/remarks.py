@@ -16,8 +16,8 @@ NARROW, WIDE = 44, 80
 class Remarks:
     """For one excerpt, from its top down. A value is shown once, and first if it has a mark."""
 
-    def __init__(self, marks: list[str]) -> None:
-        self._marks = marks
+    def __init__(self, marks: list[str], result: object) -> None:
+        self._marks, self._result = marks, result
         self._shown: set[tuple[str, str]] = set()
 
     def on(
@@ -27,7 +27,8 @@ class Remarks:
         values, did = self.values(step), [*self._did(step, runs, ends)]
         if request:
             did.insert(0, f"sent request {request}")
-        is_one_of_many = len(runs) > 1 and not isinstance(step.statement.node, Loop) and values
+        is_loop, varies = isinstance(step.statement.node, Loop), len({s.entered for s in runs}) > 1
+        is_one_of_many = len(runs) > 1 and not is_loop and (values or varies)
         when = f"time {runs.index(step) + 1} of {len(runs)}: " if is_one_of_many else ""
         return when + "; ".join(filter(None, [values, *did]))
 
@@ -53,12 +54,13 @@ class Remarks:
             verb = "caught" if step.entered else "did not catch"
             yield f"{verb} the {type(source.raised).__name__} from line {source.statement.first}"
         elif isinstance(node, Loop):
-            yield from [f"its body ran {count(entered, 'time')}"] * is_head_only
+            yield from [f"its body ran {count(_rounds(step, runs), 'time')}"] * is_head_only
         elif isinstance(node, ast.If | ast.match_case) and is_head_only:
             always = " every time" * (len(runs) > 1 and entered in (0, len(runs)))
             yield f"the test was {'true' if step.entered else 'false'}{always}"
         elif (value := step.returned) and isinstance(node, ast.Return):
-            yield f"{'ended the run with' if ends else 'returned'} {self._brief(value, WIDE)}"
+            is_result = ends and value.object is self._result
+            yield f"{'ended the run with' if is_result else 'returned'} {self._brief(value, WIDE)}"
             return
         elif step.read or len(runs) > 1:
             made = [
@@ -83,6 +85,20 @@ class Remarks:
             return text
         # Its end often differs where its start does not.
         return f"{text[: width // 2]} ... {text[5 - width // 2 :]}"
+
+
+def _rounds(step: Step, runs: list[Step]) -> int:
+    """How often a loop's body ran, that one time that the loop was reached."""
+
+    def is_a_start(one: Step) -> bool:
+        before = one.previous.statement if one.previous else None
+        return before is None or step.statement not in before.around
+
+    own = [one for one in runs if one.call is step.call]
+    starts = [n for n, one in enumerate(own) if is_a_start(one)]
+    at = own.index(step)
+    first = max((n for n in starts if n <= at), default=0)
+    return sum(one.entered for one in own[first : next((n for n in starts if n > at), None)])
 
 
 def _is_telling(name: str, value: Value, step: Step) -> bool:

@@ -13,6 +13,8 @@ class Call:
 
     caller: "Step | None"
     arguments: dict[str, Value]
+    # How often the check had called the answer by then.
+    turn: int
     steps: list["Step"] = field(default_factory=list)
     # What it returned. None if it raised, or has not ended.
     result: Value | None = None

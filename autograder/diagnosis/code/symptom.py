@@ -1,5 +1,6 @@
 """A failure as its report tells it, and the steps of a traced run at which it shows."""
 
+import ast
 import linecache
 import re
 import traceback
@@ -35,11 +36,33 @@ class Symptom:
     # Whether an error has proved the cause, so that there is no need to look further.
     is_proved: bool
 
+    @property
+    def error(self) -> BaseException:
+        """See `answers_error`."""
+        return answers_error(self.seen)
+
+    def is_earlier(self, step: Step) -> bool:
+        """Whether the check has called the answer again since."""
+        return step.call.turn < self.recorder.calls[-1].turn
+
     @cached_property
     def crash(self) -> Step | None:
         """The innermost step that raised the error which ended the check."""
-        raising = [step for step in self.recorder.steps if step.raised is self.seen.error]
+        raising = [step for step in self.recorder.steps if step.raised is self.error]
         return raising[-1] if raising else None
+
+    @cached_property
+    def let_by(self) -> list[Step]:
+        """The handlers which that error met, unless the code raised it on purpose."""
+        if not self.crash or isinstance(self.crash.statement.node, ast.Raise):
+            return []
+        return [
+            step
+            for step in self.recorder.steps
+            if isinstance(step.statement.node, ast.ExceptHandler)
+            and step.decider
+            and step.decider.raised is self.error
+        ]
 
     @cached_property
     def end(self) -> Step | None:
@@ -66,7 +89,7 @@ class Symptom:
     @cached_property
     def slip(self) -> Step | None:
         """The step that raised an error which the learner's code hid."""
-        return swallowed_slip(self.recorder, self.seen.error)
+        return swallowed_slip(self.recorder, self.error)
 
     @cached_property
     def is_in_what_followed(self) -> bool:
@@ -101,6 +124,12 @@ class Symptom:
         differing = _texts_in(self.seen.got) ^ _texts_in(self.seen.wanted)
         found = [*quoted, *tokens, *sorted(repr(text)[1:-1] for text in differing)]
         return [text for text in dict.fromkeys(found) if 1 < len(text) < 200][:MAX_MARKS]
+
+
+def answers_error(seen: Seen) -> BaseException:
+    """What ended the check, or the answer's own error if the check refused that."""
+    error: BaseException = seen.got if issubclass(type(seen.got), BaseException) else seen.error
+    return error
 
 
 def swallowed_slip(recorder: Recorder, ended_by: BaseException) -> Step | None:

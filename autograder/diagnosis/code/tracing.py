@@ -29,16 +29,17 @@ _LEAVING = {
 
 
 class Recorder:
-    """Follows the learner's functions on every thread, from when `is_on` first says so.
+    """Follows the learner's functions on every thread, once `turn` gives more than 0.
 
-    After `MAX_STEPS` it is `cut` short, and if it `stops`, so is the learner's code.
+    That is how often the check has called the answer for the case that failed. After `MAX_STEPS`
+    the recording is `cut` short, and if it `stops`, so is the learner's code.
     """
 
-    def __init__(self, code: Code, is_on: Callable[[], bool], stops: bool) -> None:
+    def __init__(self, code: Code, turn: Callable[[], int], stops: bool) -> None:
         self.steps: list[Step] = []
         self.calls: list[Call] = []
         self.cut = False
-        self._code, self._is_on, self._stops = code, is_on, stops
+        self._code, self._turn, self._stops = code, turn, stops
         self._over, self._numbers = False, itertools.count()
         self._calls: dict[FrameType, Call] = {}
         self._theirs: dict[CodeType, bool] = {}
@@ -66,7 +67,7 @@ class Recorder:
             # A comprehension or a lambda counts as part of the statement that runs it.
             is_theirs = code.co_name[0] != "<" and bool(self._code.at(frame, code.co_firstlineno))
             self._theirs[code] = is_theirs
-        if not is_theirs or self._over or not self._is_on():
+        if not is_theirs or self._over or self._turn() < 1:
             return None
         if frame not in self._calls and not self.cut:
             arguments = {
@@ -74,7 +75,7 @@ class Recorder:
                 for name, value in frame.f_locals.items()
                 if name not in code.co_freevars
             }
-            self._calls[frame] = Call(self._running(frame.f_back), arguments)
+            self._calls[frame] = Call(self._running(frame.f_back), arguments, self._turn())
             self.calls.append(self._calls[frame])
         return self._on_line
 

@@ -56,6 +56,7 @@ RETRIES = Rule(
 )
 LIKE_ANY_OTHER = Rule("is a bad plan like any other")
 ONLY_TEXT = Rule("Keep only a reply's text in the history")
+NO_CONTENT = Rule(f"{LIKE_ANY_OTHER.words} ... {ONLY_TEXT.words}", *LIKE_ANY_OTHER.causes)
 
 
 def added(trace, number):
@@ -264,7 +265,7 @@ def test_planning_lets_an_http_error_through(make_plan, tools, which, status, re
     ("fault", "reply", "rule"),
     [
         ("is cut off", say(GOOD[:-30], finish_reason="length"), LIKE_ANY_OTHER),
-        ("has content None", say(None), LIKE_ANY_OTHER),
+        ("has content None", say(None), NO_CONTENT),
         ("is an apology with tool_calls: []", {"content": NO_PLAN, "tool_calls": []}, ONLY_TEXT),
         ("is a remark with a tool call", say("Let me look.", weather("Oslo")), ONLY_TEXT),
     ],

@@ -88,7 +88,8 @@ class Examiner:
         given = f"The judge was given {short(draft)}"
         if draft in self.lessons:
             with Rule("Between a failed attempt and the next ... Its reply is the lesson"):
-                raise Mismatch(f"{given}. That reply is a lesson, and not an attempt.", got=draft)
+                happened = f"{given}. That is the reply to the call that should ask for a lesson."
+                raise Mismatch(happened, got=draft)
         with BLANK if "" in self.drafts else Rule("is any function that takes a draft"):
             raise Mismatch(f"{given}, which is not the text of any draft.", got=draft)
 

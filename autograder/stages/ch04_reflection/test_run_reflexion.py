@@ -38,6 +38,7 @@ SPELLED_OUT = Cause(
 FIRST = Rule("The first attempt that passes is the answer")
 LESSON = Rule("Between a failed attempt and the next")
 ATTEMPT = Rule("An attempt sees the task and lessons", SPELLED_OUT)
+FIRST_LESSON = Rule("Its reply is the lesson ... An attempt sees the task and lessons", SPELLED_OUT)
 IN_PLACE = Rule("give them each value in its own place")
 LISTED = Rule("The result lists every draft")
 CAP = Rule("`max_rounds` counts attempts")
@@ -84,7 +85,7 @@ def expect_attempt_request(trace, judge, failed, size):
             expect_not_sent(trace, number, f"attempt {n + 1}", *filter(None, [judge.drafts[n]]))
             feedback = filter(None, [judge.feedback[n]])
             expect_not_sent(trace, number, f"the feedback on attempt {n + 1}", *feedback)
-    with NO_MEMORY if not size else MEMORY if failed > 1 else ATTEMPT:
+    with NO_MEMORY if not size else MEMORY if failed > 1 else FIRST_LESSON:
         for n, lesson in enumerate(judge.lessons[:failed], 1):
             if n > forgotten:
                 expect_sent(trace, number, f"lesson {n}", lesson)

@@ -62,7 +62,8 @@ TIERS = {"read_note": "read", "save_note": "write"}
 class Office:
     """Tools that note what really ran, and the guarded toolboxes that have been made of them."""
 
-    def __init__(self, guard, token):
+    def __init__(self, guard, token, trace):
+        self._trace = trace
         self.guard, self.token = guard, token
         self.ran, self.asked, self.toolboxes = [], [], []
         # What the next tool to run returns or raises, and the logs as the last one found them.
@@ -102,6 +103,8 @@ class Office:
 
     def begin(self, setting=""):
         """Put the toolboxes so far aside, so that a report shows only what comes next."""
+        self.guard.begin_case()
+        self._trace.events.clear()
         self.guard.setting, self.toolboxes = setting, []
 
     def tell(self, line):

@@ -37,10 +37,10 @@ ODD_TIERS = ("wirte", "", "r", "rite", "Read", "WRITE", "read-only", "overwrite"
 
 
 @pytest.fixture
-def office(guard, token):
+def office(guard, token, trace):
     # A `Tool` with a schema of its own loads this when first used, in the answer's time limit.
     importlib.import_module("jsonschema.validators")
-    return Office(guard, token)
+    return Office(guard, token, trace)
 
 
 def any_call(rng, name):
@@ -120,7 +120,7 @@ def test_a_failing_tool_is_logged_and_raises(office, token):
 
 @stage(2, EVERY_WRITE)
 def test_every_write_is_asked_about(office):
-    """The model makes the same write again and again, and the person's answer changes."""
+    """The model makes the same write again and again, and the person answers each time."""
     safe = office.guarded(log=[])
     for answer in (True, True, False, False, False, False, True):
         safe.expect(SAVE, answer)

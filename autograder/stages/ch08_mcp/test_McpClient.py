@@ -229,7 +229,7 @@ def test_a_server_that_dies_in_the_handshake_is_waited_for(McpClient, wire):
         wire.expect_ended("McpClient raised")
 
 
-@stage(2, KILL)
+@stage(2, Rule(f"{CLOSE.words} ... {KILL.words}", *KILL.causes))
 def test_a_server_that_stays_is_killed(McpClient, wire):
     """The server ignores the end of its input. The client is closed with timeout=0.01."""
     with wire.serving(McpClient, stays=True) as command:

@@ -223,7 +223,7 @@ def test_any_parameter_name_gets_through(mcp_toolbox, token):
     expect_reaches(mcp_toolbox(client)["register"], client, "register", arguments)
 
 
-OWN_NAME = Rule("calls that tool on the server ... The server knows only its own")
+OWN_NAME = Rule("calls that tool on the server ... Two servers may ... knows only its own")
 
 
 @stage(

@@ -11,7 +11,7 @@ from course import CapReached, Result, Task, Trace, Trial, call, http_error, say
 REQUEST = httpx2.Request("POST", "http://scripted.invalid")
 STOPS = {kind.__name__: kind for kind in (CapReached, KeyboardInterrupt, SystemExit)}
 
-EVERY_RUN = Rule("It returns a list of `Trial ... Run the agent `trials` times")
+EVERY_RUN = Rule("Run the agent `trials` times")
 CORRECT = Rule(
     "`correct` is whether the task",
     Cause("Your code never asks `task.accepts`.", lacks(r"accepts")),

@@ -129,6 +129,7 @@ def test_my_agent_lets_an_http_error_through(my_agent, trace, token):
             script = [*[case.model] * good, failure]
             chat = scripted(*script, repeat=True, max_calls=BUDGET + 3, model=NAME)
             trace.events.clear()
+            my_agent.begin_case()
             try:
                 result = my_agent(chat, case.task.question, case.tools())
             except openai.APIStatusError:

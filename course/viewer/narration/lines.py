@@ -18,6 +18,7 @@ def rows(cards: list[Card], mark: int | None = None) -> list[Row]:
         # An error's reason comes at its end.
         width = 300 if card.kind in ("error", "refusal") else 88
         if card.kind in FROM_MODEL:
+            text = f"(thought) {text}" if card.kind == "thought" else text
             first, numbered = card.number != numbered, card.number
             number = card.number if first else None
             result.append(Row(number, "model", clip(text, width), first and card.number == mark))

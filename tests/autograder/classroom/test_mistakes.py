@@ -50,7 +50,7 @@ def test_a_feedback_page_has_the_students_lines_and_ruffs_notes(reported):
     text = text_of(reported.feedback("eve"))
     assert "In your code, in run_agent: line 8 for _ in range(8): its body ran" in text
     assert "Likely cause: Your loop never reads max_steps" in text
-    assert "at no cost: Line 2 of run_agent: The parameter max_steps is never used" in text
+    assert "Also noticed: Line 2 of run_agent: The parameter max_steps is never used" in text
 
 
 def test_with_no_cause_it_has_the_rule_and_the_students_text_stays_text(reported):
