@@ -5,6 +5,7 @@ lock, as it does for a pool's workers, and nothing would stop the workers. So he
 thread of its own, and the guarded one stays awake to look after them all.
 """
 
+import gc
 import math
 import sys
 import threading
@@ -17,7 +18,7 @@ from types import FrameType, TracebackType
 from typing import TypeVar
 
 from autograder.checking.guard import Namespace, short_sleeps
-from autograder.checking.watchdog import OutOfTime, Stopped, is_learners, raise_in
+from autograder.checking.watchdog import OutOfTime, Stopped, clear_pending, is_learners, raise_in
 from autograder.process import swapped
 from course import Trace
 
@@ -34,9 +35,28 @@ BRIEF = 6
 BUSY_TURN = 0.125
 MAX_EVENTS = 300
 CLOSING_TURNS = 400
+# The first of those, in which threads may leave by themselves. An error that is aimed at one on its
+# way out can land inside a pool's or an event's code, and leave a lock held for ever.
+GRACE = 4
 
 _RETRIES_FOR_EVER = f"Your code ran tools over {MAX_EVENTS} times, and was stopped."
 _POOLS = ("concurrent.futures", "multiprocessing")
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """For as long as other threads' frames are looked at.
+
+    Python 3.11 may collect garbage while it makes the object for a frame. If a finalizer then
+    lets that frame's thread go on, the process can deadlock, or read memory that has been freed.
+    """
+    was_on = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Meeting:
@@ -49,6 +69,7 @@ class Meeting:
         self._waited = 0.0
         self._lock = threading.Lock()
         self._over = threading.Event()
+        self._is_closed = False
 
     @property
     def present(self) -> int:
@@ -64,6 +85,8 @@ class Meeting:
                 if self.present == self.size:
                     self._over.set()
         self._over.wait()
+        if self._is_closed:
+            raise SystemExit
 
     def pass_turn(self, worth: float) -> None:
         """Count a turn in which nobody came."""
@@ -73,7 +96,8 @@ class Meeting:
                 self._over.set()
 
     def end(self) -> None:
-        """Let everybody go."""
+        """The check is over: stop those that are here, and any that still come."""
+        self._is_closed = True
         self._over.set()
 
 
@@ -120,7 +144,10 @@ class Threads:
                     starting = any(thread.ident is None for thread in threading.enumerate())
                     worth = 1 if places == before and not starting else BUSY_TURN
                     for meeting in self._meetings:
-                        meeting.pass_turn(math.inf if self._is_stuck_at(meeting) else worth)
+                        is_stuck = self._is_stuck_at(meeting)
+                        # Steps that the answer has left behind stay, for the check to see.
+                        if over.locked():
+                            meeting.pass_turn(math.inf if is_stuck else worth)
                     before = places
             except OutOfTime:
                 raise self._stop(OutOfTime()) from None
@@ -130,14 +157,15 @@ class Threads:
         """Stop whatever of the learner's still runs, and wait for the threads to end."""
         for meeting in self._meetings:
             meeting.end()
-        for _ in range(CLOSING_TURNS):
-            if not self._interrupt():
+        for turn in range(CLOSING_TURNS):
+            if not (self._stacks() if turn < GRACE else self._interrupt()):
                 break
             time.sleep(PAUSE)
         # Not for long: the workers of a pool that was never shut down live as long as it does.
         for thread in self._frames():
             thread.join(PAUSE)
 
+    @_no_collection()
     def _frames(self) -> dict[threading.Thread, FrameType]:
         """Where each of the answer's threads is."""
         if self._others is None:
@@ -145,6 +173,12 @@ class Threads:
         frames = sys._current_frames()
         own = [thread for thread in threading.enumerate() if thread not in self._others]
         return {thread: frames[thread.ident] for thread in own if thread.ident in frames}
+
+    @_no_collection()
+    def _stacks(self) -> dict[threading.Thread, list[tuple[FrameType, int]]]:
+        """The stack of each thread that is inside the learner's code."""
+        stacks = {thread: list(traceback.walk_stack(f)) for thread, f in self._frames().items()}
+        return {t: stack for t, stack in stacks.items() if any(is_learners(f) for f, _ in stack)}
 
     def _is_stuck_at(self, meeting: Meeting) -> bool:
         """Whether it is certain that no thread of the answer's can move until this meeting ends.
@@ -156,6 +190,7 @@ class Threads:
         is_inside = meeting.members and all(thread in waits for thread in meeting.members)
         return bool(is_inside) and all(waits.values()) and waits == self._waits()
 
+    @_no_collection()
     def _waits(self) -> dict[threading.Thread, object]:
         """What each thread that could work for the answer is waiting for, where that is known."""
         others, frames = self._others or set(), sys._current_frames()
@@ -166,16 +201,21 @@ class Threads:
         older = [t for t in everyone & others if _may_work(frames.get(t.ident or 0))]
         return waits | dict.fromkeys(older)
 
+    @_no_collection()
     def _interrupt(self) -> list[tuple[FrameType, int]]:
         """Stop each thread that is inside the learner's code, and return the last one's stack."""
-        last = []
-        for thread, frame in self._frames().items():
-            stack = list(traceback.walk_stack(frame))
-            if not any(is_learners(one) for one, _ in stack):
-                continue
-            last = stack
-            # A thread that ends in SystemExit prints nothing.
-            raise_in(thread, SystemExit)
+        last, tracer = [], sys.gettrace()
+        # In Python 3.11 no traced thread can enter a function while an error is on its way to
+        # another. So this one must not be traced while it aims, and must then let the others go on.
+        sys.settrace(None)
+        try:
+            for thread, stack in self._stacks().items():
+                last = stack
+                # A thread that ends in SystemExit prints nothing.
+                raise_in(thread, SystemExit)
+        finally:
+            clear_pending()
+            sys.settrace(tracer)
         return last
 
     def _stop(self, error: Stopped) -> Stopped:

@@ -133,6 +133,8 @@ def expect_ran(trace, *calls):
     """Exactly these tools ran, in any order."""
     ran, should = tally(trace.tool_runs), tally(calls)
     missing, extra = sorted(should - ran, key=list(should).index), sorted(ran - should)
+    # The call that stands in for a missing one is most likely to the same tool.
+    extra.sort(key=lambda one: bool(missing) and one.split("(")[0] != missing[0].split("(")[0])
 
     def fault(one):
         if not should[one]:
@@ -142,6 +144,17 @@ def expect_ran(trace, *calls):
 
     if faults := [*missing[:1], *extra[:1]]:
         raise Mismatch("\n".join(map(fault, faults)), got=dict(ran), wanted=dict(should))
+
+
+def expect_each_asked(trace, number):
+    """The steps of `asking(number)` made one call each."""
+    calls = [ask(f"City {n}") for n in range(1, number + 1)]
+    ran, should = tally(trace.tool_runs), tally(calls)
+    # Which calls these are depends on how the threads took turns, so the report names none.
+    if should - ran and ran - should and ran.keys() <= should.keys():
+        happened = "Some steps' calls never ran, and others ran more than once."
+        raise Mismatch(f"{happened}\nEach of the {number} should run 1 time.", got=dict(ran))
+    expect_ran(trace, *calls)
 
 
 def expect_together(meeting, threads):

@@ -24,6 +24,7 @@ ENDS_SOONER = Rule("A run that ends sooner returns")
 IN_ORDER = Rule("Take the pending steps in order. `fill` each")
 MARKED = Rule("and mark it as in `run_graph` ... Mark a step `running` before each try. At its end")
 ASKS = Rule("If it failed, or `flag(step, result)` is true")
+ONLY_THEN = Rule("If it failed, or ... When no step is pending")
 ACTS = "Act on the decision as the table says. For all but"
 ABORTS = Rule("An abort returns its reason")
 SKIPPED = "A step that needs a failed or skipped step is `skipped`, with no questions"
@@ -100,6 +101,15 @@ def expect_record(result, steps, results):
         happened = f"result.results is of type {type(result.results).__name__}, and not a dict."
         raise Mismatch(happened, got=result.results)
     expect_results(result.results, results)
+
+
+def expect_planner_asked(trace):
+    """The first tool has failed, and no other ran before the next model call."""
+    for run in trace.tool_runs[1:2]:
+        before = trace.events[: trace.events.index(run)]
+        if not any(one in before for one in trace.model_calls[1:]):
+            ran = show_call(run.name, run.arguments)
+            raise Mismatch(f"Step 1 failed, and your code ran {ran} without asking the planner.")
 
 
 def expect_told(trace, number, what, text):

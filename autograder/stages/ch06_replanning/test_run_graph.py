@@ -1,3 +1,6 @@
+import time
+from itertools import islice
+
 import pytest
 
 from autograder.checking.expect import expect, expect_equal, expect_raises, expect_tools_ran, stage
@@ -26,6 +29,7 @@ from autograder.stages.ch06_replanning.shared_graph import (
     ONE_AT_A_TIME,
     SUBMITS_A_RESULT,
     asking,
+    expect_each_asked,
     expect_ended,
     expect_ran,
     expect_state,
@@ -36,7 +40,7 @@ from autograder.stages.ch06_replanning.shared_graph import (
 from autograder.stages.generated import cases_for
 from autograder.stages.plans import plan, read, search, step
 from autograder.stages.scenes import weather
-from autograder.stages.threads import BRIEF, PATIENT, watched_threads
+from autograder.stages.threads import BRIEF, PATIENT, PAUSE, watched_threads
 from course import call
 from course.support.text import count
 
@@ -64,10 +68,14 @@ def graph(run_graph, tools, threads):
     return runner(run_graph, tools, threads)
 
 
-@stage(1, Rule(MARKED.words, SUBMITS_A_RESULT))
+@stage(1, Rule(f"{MARKED.words} ... Return only when", SUBMITS_A_RESULT))
 def test_a_step_ends_as_done_with_its_result(graph, threads, trace, token):
     """The plan has one step, which takes a moment."""
     progress = graph(asking(1), station(token, threads.meeting(2, BRIEF)))
+    # A worker that was left behind gets time to start, so that every run finds it in one state.
+    for _ in range(BRIEF):
+        if progress.states.get(1) == "pending":
+            time.sleep(PAUSE)
     expect_ended(progress)
     expect_states(progress, "done")
     expect_equal("progress.results", progress.results, {1: token("City 1")})
@@ -79,7 +87,7 @@ def test_a_step_ends_as_done_with_its_result(graph, threads, trace, token):
 def test_each_step_of_a_wide_wave_makes_its_own_call(graph, threads, trace, token):
     """Twelve steps need nothing. Each takes a moment, so some have to wait for a worker."""
     progress = graph(asking(12), station(token, threads.meeting(13, BRIEF)))
-    expect_ran(trace, *[ask(f"City {n}") for n in range(1, 13)])
+    expect_each_asked(trace, 12)
     expect_ended(progress)
     expect_results(progress.results, {n: token(f"City {n}") for n in range(1, 13)})
     expect_states(progress, *["done"] * 12)
@@ -167,7 +175,7 @@ def test_each_state_is_reported_as_it_begins(graph):
     ids=["default", "0", "3"],
 )
 def test_the_tries_run_out(graph, trace, token, tries, given, options):
-    """A station never replies, and retries is {given}."""
+    """A station fails more often than it may be tried, and retries is {given}."""
     progress = graph(asking(1), station(token, failures=tries + 3), **options)
     expect_ran(trace, *[ask("City 1")] * tries)
     with LAST_ERROR:
@@ -229,7 +237,7 @@ def test_no_more_than_max_workers_steps_run_at_once(graph, threads, trace, token
     happened = f"{limit + 1} steps were running at once. At most {limit} should be."
     expect(meeting.present <= limit, happened)
     with Rule("Run the steps of a wave ... At its end, mark it", *LATE_BINDING):
-        expect_ran(trace, *[ask(f"City {n}") for n in range(1, limit + 4)])
+        expect_each_asked(trace, limit + 3)
         expect_states(progress, *["done"] * (limit + 3))
 
 
@@ -368,9 +376,11 @@ def test_a_step_may_have_no_tool_or_an_unknown_one(graph):
 
 
 @stage(3, Rule(f"No step starts before ... A step that needs a failed or ... {REPEATS}"))
-def test_untidy_plans_of_any_shape_are_run(run_graph, graph, tools, trace):
+@pytest.mark.parametrize("start", range(0, 24, 4))
+def test_untidy_plans_of_any_shape_are_run(run_graph, graph, tools, trace, start):
     """The plan is generated, with its steps in any order. Some fail, and some are repeats."""
-    for rng, size in cases_for(run_graph, trace, 24):
+    # Few plans to a time limit: workers that end on a queue's timeout take that long in every wave.
+    for rng, size in islice(cases_for(run_graph, trace, 24), start, start + 4):
 
         def make_call(text, rng=rng):
             return read(text if "#" in text or rng.random() < 0.7 else "missing.txt")

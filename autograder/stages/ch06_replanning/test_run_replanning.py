@@ -42,6 +42,7 @@ from autograder.stages.ch06_replanning.shared_replanning import (
     MISSING,
     NO_TEXT,
     OBEYS,
+    ONLY_THEN,
     PERSON,
     REUSED,
     SKIPPED,
@@ -51,26 +52,34 @@ from autograder.stages.ch06_replanning.shared_replanning import (
     book_review,
     booking,
     decide,
+    expect_planner_asked,
     expect_record,
     expect_told,
     search_and_buy,
 )
 from autograder.stages.plans import read, search, step, written
 from autograder.stages.scenes import weather
-from course import Decision, call, say, scripted
+from course import Decision, ScriptEnded, call, say, scripted
 
 
 @stage(1, IN_ORDER)
 def test_a_plan_that_goes_well_takes_two_calls(run_replanning, tools, trace, token):
-    """Step 5 reads a file, step 12 searches for what it holds, and step 0 loads a page."""
+    """Step 5 reads a file, step 12 searches for its text, and step 0 loads a page. All work."""
     task, answer = f"Look up {token('task')}.", f"It is {token('answer')}."
     steps = step(5, read("a")), step(12, search("#5"), 5), step(0, call("load"))
     with Rule("Get the first plan from ... Take the pending steps ... When no step is pending"):
-        result = run_replanning(scripted(written(*steps), answer), task, tools | [load])
+        try:
+            result = run_replanning(scripted(written(*steps), answer), task, tools | [load])
+        except (ScriptEnded, ValueError):
+            if not trace.model_calls[1:]:
+                raise
+            # The answer was taken for a decision.
+            with ONLY_THEN:
+                raise
     with Rule("Get the first plan from"):
         expect_sent(trace, 1, "the task", task)
     expect_tools_ran(trace, [read("a"), search(token("a")), call("load")])
-    with Rule("If it failed, or ... When no step is pending") if trace.model_calls[2:] else ANSWERS:
+    with ONLY_THEN if trace.model_calls[2:] else ANSWERS:
         expect_calls(trace, 2)
     with Rule("and mark it as in `run_graph` ... When no step is pending"):
         expect_sent(trace, 2, "the task and the results", task, token(token("a")))
@@ -88,10 +97,14 @@ def test_an_abort_ends_the_run(run_replanning, tools, trace, token):
     with IN_ORDER:
         tries = [run.name for run in trace.tool_runs].count("read_file")
         expect(tries < 2, f"Step 1 was tried {tries} times. It should be tried once.")
+    with ASKS:
+        expect_planner_asked(trace)
     expect_tools_ran(trace, [read("missing.txt")])
     with ASKS:
-        expect_sent(trace, 2, "the task and the error", task, token("missing.txt"))
+        expect_sent(trace, 2, "the task", task)
         expect_sent(trace, 2, "the tools' descriptions", tools["search"].description)
+    with Rule(f"At its end, mark it with its state and its result ... {ASKS.words}"):
+        expect_sent(trace, 2, "step 1's error", token("missing.txt"))
     with ABORTS:
         expect_calls(trace, 2)
         expect_result(result, reason, "aborted")
@@ -138,9 +151,9 @@ def test_a_flagged_result_goes_to_the_planner(run_replanning, tools, trace, toke
 
 @stage(1, Rule(f"{ACTS} ... The results are already enough"))
 def test_a_finish_goes_straight_to_the_answer(run_replanning, tools, trace):
-    """The caller flags every step. After the first of two, the planner says finish."""
+    """The caller flags the first of two steps, and the planner says finish."""
     chat = scripted(written(step(1, read("a")), step(2, read("b"))), decide("finish"), "Enough.")
-    result = run_replanning(chat, "Go.", tools, flag=always)
+    result = run_replanning(chat, "Go.", tools, flag=lambda s, _: s.id == 1)
     expect_tools_ran(trace, [read("a")])
     expect_result(result, "Enough.", "answered")
 
@@ -164,24 +177,6 @@ def test_the_last_call_may_bring_no_answer(run_replanning, tools):
     expect_result(result, "", "empty")
 
 
-@stage(2, Rule(SKIPPED))
-def test_continue_does_not_run_the_dependents_of_a_failure(run_replanning, tools, trace):
-    """Step 2 fails, and the planner says continue. Step 4 needs steps 1 to 3. Step 5 needs 4."""
-    heard, person = Heard(), Person(trace)
-    first = step(1, read("a")), step(2, weather("Atlantis")), step(3, read("b"))
-    later = step(4, booking("Ritz"), 1, 2, 3), step(5, weather("Lima"), 4), step(6, read("c"), 3)
-    chat = scripted(written(*first, *later), CONTINUE, "Read.")
-    options = {"irreversible": ["book"], "person": person, "on_state": heard}
-    result = run_replanning(
-        chat, "Go.", tools | [book], flag=lambda s, _: s.id in (4, 5), **options
-    )
-    expect_tools_ran(trace, [read("a"), weather("Atlantis"), read("b"), read("c")])
-    person.expect_asked()
-    expect_result(result, "Read.", "answered")
-    with Rule(f"{SKIPPED} ... and make a `Progress(plan, on_state)`"):
-        heard.expect_last({4: "skipped", 5: "skipped"})
-
-
 @stage(2, Rule("and make a `Progress(plan, on_state)` ... and mark it as in `run_graph`"))
 @pytest.mark.parametrize("action", ["finish", "abort"])
 def test_every_step_reports_its_states(run_replanning, tools, action):
@@ -203,6 +198,24 @@ def test_every_step_reports_its_states(run_replanning, tools, action):
         heard.expect_last({3: "skipped", 4: "skipped"})
 
 
+@stage(2, Rule(SKIPPED))
+def test_continue_does_not_run_the_dependents_of_a_failure(run_replanning, tools, trace):
+    """Step 2 fails, and the planner says continue. Step 4 needs steps 1 to 3. Step 5 needs 4."""
+    heard, person = Heard(), Person(trace)
+    first = step(1, read("a")), step(2, weather("Atlantis")), step(3, read("b"))
+    later = step(4, booking("Ritz"), 1, 2, 3), step(5, weather("Lima"), 4), step(6, read("c"), 3)
+    chat = scripted(written(*first, *later), *[CONTINUE] * 4)
+    options = {"irreversible": ["book"], "person": person, "on_state": heard}
+    result = run_replanning(
+        chat, "Go.", tools | [book], flag=lambda s, _: s.id in (4, 5), **options
+    )
+    expect_tools_ran(trace, [read("a"), weather("Atlantis"), read("b"), read("c")])
+    person.expect_asked()
+    expect_calls(trace, 3)
+    expect_equal("The status", result.status, "answered")
+    heard.expect_last({4: "skipped", 5: "skipped"})
+
+
 @stage(2, LIMIT)
 @pytest.mark.parametrize(
     ("limit", "options"),
@@ -214,6 +227,7 @@ def test_the_replans_run_out(run_replanning, tools, trace, token, limit, options
     doomed = [step(n, call("calculate", expression=f"{n} / 0")) for n in range(2, limit + 4)]
     revisions = [decide("revise", one) for one in doomed]
     result = run_replanning(scripted(written(MISSING), *revisions), "Go.", tools, **options)
+    expect_equal("The status", result.status, "limit")
     expect_calls(trace, 1 + limit)
     expect_result(result, "", "limit")
     with ENDS_SOONER:
@@ -293,7 +307,8 @@ def test_a_person_can_abort_before_anything_has_run(run_replanning, tools):
     """Step 1 is irreversible. The person says abort, and gives no reason."""
     chat = scripted(written(step(1, booking("Ritz"))), "The end.")
     options = {"irreversible": ["book"], "person": lambda _: Decision("abort")}
-    expect_result(run_replanning(chat, "Go.", tools | [book], **options), "", "aborted")
+    result = run_replanning(chat, "Go.", tools | [book], **options)
+    expect_equal("The status", result.status, "aborted")
 
 
 @stage(2, PERSON)
@@ -365,7 +380,7 @@ def test_a_bad_decision_goes_back_to_the_planner(run_replanning, tools, trace, t
     result = run_replanning(chat, "Go.", tools, max_replans=3)
     with Rule(f"{BAD.words} ... Bad replies count against"):
         expect_calls(trace, 5)
-    for number, name in [(3, unknown[0]), (4, unknown[1]), (4, unknown[0])]:
+    for number, name in enumerate(unknown, 3):
         expect_told(trace, number, "the error's message", f"There is no tool {name}")
         expect_sent(trace, number, "the step's error", token("missing.txt"))
     expect_tools_ran(trace, [read("missing.txt"), read("a")])

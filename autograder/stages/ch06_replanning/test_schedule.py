@@ -32,7 +32,7 @@ def ids(token):
 def expect_waves(got, *waves):
     for place, wave in enumerate(got, 1):
         with SHAPE:
-            if not isinstance(wave, list) or not all(isinstance(one, int) for one in wave):
+            if not isinstance(wave, list | tuple) or not all(isinstance(one, int) for one in wave):
                 happened = f"Wave {place} is {short(wave)}. It should be a list of ids."
                 raise Mismatch(happened, got=wave)
     if same([sorted(wave) for wave in got], [sorted(wave) for wave in waves]):
@@ -177,19 +177,19 @@ def test_a_cycle_of_references_is_refused(schedule):
     expect_rejected(schedule, plan(step(1, read("a")), step(2, read("#3")), step(3, read("#2"))))
 
 
+@stage(3, Rule("A step without a tool gets a wave"))
+def test_steps_without_tools_keep_their_places(schedule):
+    """Steps 1, 3 and 4 have no tool. Step 4 needs step 2."""
+    steps = step(1), step(2, read("a")), step(3), step(4, None, 2)
+    expect_waves(schedule(plan(*steps)), [1, 2, 3], [4])
+
+
 @stage(3, Rule("Go by `needs` ... A step without a tool gets a wave"))
 def test_an_untidy_plan_is_scheduled(schedule, ids):
     """The middle step has no tool, and the last one lists it twice."""
     a, b, c = ids[:3]
     steps = step(a, read("a")), step(b, None, a), step(c, read("c"), b, b)
     expect_waves(schedule(plan(*steps)), [a], [b], [c])
-
-
-@stage(3, Rule("A step without a tool gets a wave"))
-def test_steps_without_tools_keep_their_places(schedule):
-    """Steps 1, 3 and 4 have no tool. Step 4 needs step 2."""
-    steps = step(1), step(2, read("a")), step(3), step(4, None, 2)
-    expect_waves(schedule(plan(*steps)), [1, 2, 3], [4])
 
 
 @stage(3, Rule("A step goes in the first wave ... A step may need one ... Go by `needs`"))

@@ -1,5 +1,6 @@
-"""The checks of `run_graph`, on answers that use or misuse threads in other ways."""
+"""The checks of chapter 06, on answers that use or misuse threads, or take an open point."""
 
+import gc
 import json
 import sys
 import threading
@@ -52,6 +53,40 @@ def test_any_way_to_overlap_passes(change, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_workers_may_end_when_their_queue_times_out(impatient):
+    workers = """import queue
+            waiting = queue.Queue()
+            def drain(_):
+                try:
+                    while True:
+                        work(waiting.get(timeout=0.05))
+                except queue.Empty:
+                    pass
+            for job in jobs:
+                waiting.put(job)
+            list(pool.map(drain, range(min(max_workers, len(jobs)))))"""
+    report = graded(MAP, workers)
+    assert report.points == 3, str(report)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("schedule", "waves.append(wave)", "waves.append(tuple(wave))"),
+        ("run_replanning", "(decision.reason,", '(decision.reason or "Aborted.",'),
+        (
+            "run_replanning",
+            "except ValueError as error:",
+            "except ValueError as error:\n                del messages[2:]",
+        ),
+    ],
+    ids=["a wave as a tuple", "a text for no reason", "only the last bad decision is kept"],
+)
+def test_an_open_point_costs_nothing(name, old, new):
+    report = grade(name, answer(name, edited(name, old, new)))
+    assert report.points == 3, str(report)
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -97,9 +132,11 @@ def test_a_closure_that_binds_late_fails_however_threads_take_turns(interval):
 )
 def test_a_meeting_that_nobody_else_can_reach_ends_without_its_patience(serial, monkeypatch):
     pass_turn = Meeting.pass_turn
-    monkeypatch.setattr(
-        Meeting, "pass_turn", lambda self, worth: pass_turn(self, worth * (worth > 1))
-    )
+
+    def pass_brief_turns_only(meeting, worth):
+        pass_turn(meeting, worth * (worth > 1 or meeting._patience < PATIENT))
+
+    monkeypatch.setattr(Meeting, "pass_turn", pass_brief_turns_only)
     # Nor may a pool that another test has left open stand in the way.
     monkeypatch.setattr("autograder.stages.threads._may_work", lambda frame: False)
     assert "started 1 step, and then waited" in graded(MAP, serial).failure.happened
@@ -158,6 +195,26 @@ def test_a_stop_that_lands_just_after_the_check_stays_quiet(monkeypatch):
     monkeypatch.setattr(Threads, "close", close_late)
     assert graded("for _ in range(1 + retries):", "while True:").points < 3
     assert landed and reported == []
+
+
+def test_no_garbage_is_collected_while_other_threads_are_looked_at(monkeypatch):
+    frames, collecting = sys._current_frames, set()
+    monkeypatch.setattr(sys, "_current_frames", lambda: collecting.add(gc.isenabled()) or frames())
+    assert graded().points == 3
+    assert (collecting, gc.isenabled()) == ({False}, True)
+
+
+def test_workers_that_nobody_waits_for_are_seen_out(caplog):
+    pool = "with ThreadPoolExecutor(max_workers) as pool:"
+    left_open = "for pool in [ThreadPoolExecutor(max_workers)]:"
+    leave = "pool.map(work, jobs); pool.shutdown(wait=False); return progress"
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        assert {graded(pool, left_open, MAP, leave).points for _ in range(5)} == {0}
+    finally:
+        sys.setswitchinterval(usual)
+    assert caplog.records == []
 
 
 def test_endless_retries_are_stopped():
