@@ -476,6 +476,16 @@ def test_only_a_call_that_is_done_is_finished_work(run_replanning, tools, trace)
     expect_tools_ran(trace, [there, weather("Atlantis"), *new])
 
 
+@stage(3, ASKS)
+def test_the_flag_sees_the_filled_step(run_replanning, tools, token):
+    """Step 2 searches for #1. The caller's flag notes the arguments that it is shown."""
+    shown = {}
+    chat = scripted(written(step(1, read("a")), step(2, search("#1"), 1)), "Found.")
+    run_replanning(chat, "Go.", tools, flag=lambda one, _: shown.update({one.id: one.args}))
+    query = shown.get(2, {}).get("query")
+    expect_equal("The query that flag was shown for step 2", query, token("a"))
+
+
 @stage(3, Rule(AS_WRITTEN))
 def test_a_new_step_that_fails_skips_its_dependents(run_replanning, tools, trace):
     """A revision drops step 2. Its step 3 fails: continue. Its other steps use #3, #2 and #1."""
