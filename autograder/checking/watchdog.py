@@ -1,11 +1,14 @@
 """Stops Python code that does not end, without signals, so that it works on Windows too."""
 
 import ctypes
+import gc
 import math
 import os
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any, ClassVar
 
@@ -68,6 +71,23 @@ def is_learners_file(file: str, names: dict[str, Any]) -> bool:
     return package == "__main__" or not (installed or package in _LIBRARIES)
 
 
+@contextmanager
+def no_collection() -> Iterator[None]:
+    """For as long as other threads' frames are looked at.
+
+    Python 3.11 may collect garbage while it makes the object for a frame. If a finalizer then
+    lets that frame's thread go on, the process can deadlock, or read memory that has been freed.
+    """
+    was_on = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@no_collection()
 def raise_in(thread: threading.Thread, error: type[BaseException]) -> None:
     """Have a thread raise an error at its next line of Python."""
     frame = sys._current_frames().get(thread.ident or 0)
@@ -77,8 +97,10 @@ def raise_in(thread: threading.Thread, error: type[BaseException]) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, raised)
     # Events, futures and queues all wait on a condition. The exception lands on waking.
     if condition and condition.acquire(blocking=False):
-        condition.notify_all()
-        condition.release()
+        try:
+            condition.notify_all()
+        finally:
+            condition.release()
 
 
 def clear_pending() -> None:

@@ -64,8 +64,9 @@ def _paragraphs(chapter: Chapter) -> list[tuple[str, str]]:
             cells.append(text)
         elif token.type == "tr_close" and cells:
             pairs = zip(heads, cells, strict=True)
-            row = "; ".join(f"{head}: {cell}".removeprefix(": ") for head, cell in pairs if cell)
-            found.append((about, f"In the table's row, {row.rstrip('.')}."))
+            named_cells = (f"{head}: {cell}".strip(": .") for head, cell in pairs if cell)
+            row = "; ".join(named_cells)
+            found.append((about, f"In the table's row, {row}."))
             cells = []
         elif before.type == "paragraph_open":
             found.append((about, text))

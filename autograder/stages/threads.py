@@ -5,7 +5,6 @@ lock, as it does for a pool's workers, and nothing would stop the workers. So he
 thread of its own, and the guarded one stays awake to look after them all.
 """
 
-import gc
 import math
 import sys
 import threading
@@ -18,7 +17,14 @@ from types import FrameType, TracebackType
 from typing import TypeVar
 
 from autograder.checking.guard import Namespace, short_sleeps
-from autograder.checking.watchdog import OutOfTime, Stopped, clear_pending, is_learners, raise_in
+from autograder.checking.watchdog import (
+    OutOfTime,
+    Stopped,
+    clear_pending,
+    is_learners,
+    no_collection,
+    raise_in,
+)
 from autograder.process import swapped
 from course import Trace
 
@@ -41,22 +47,6 @@ GRACE = 4
 
 _RETRIES_FOR_EVER = f"Your code ran tools over {MAX_EVENTS} times, and was stopped."
 _POOLS = ("concurrent.futures", "multiprocessing")
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """For as long as other threads' frames are looked at.
-
-    Python 3.11 may collect garbage while it makes the object for a frame. If a finalizer then
-    lets that frame's thread go on, the process can deadlock, or read memory that has been freed.
-    """
-    was_on = gc.isenabled()
-    try:
-        gc.disable()
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class Meeting:
@@ -165,7 +155,7 @@ class Threads:
         for thread in self._frames():
             thread.join(PAUSE)
 
-    @_no_collection()
+    @no_collection()
     def _frames(self) -> dict[threading.Thread, FrameType]:
         """Where each of the answer's threads is."""
         if self._others is None:
@@ -174,7 +164,7 @@ class Threads:
         own = [thread for thread in threading.enumerate() if thread not in self._others]
         return {thread: frames[thread.ident] for thread in own if thread.ident in frames}
 
-    @_no_collection()
+    @no_collection()
     def _stacks(self) -> dict[threading.Thread, list[tuple[FrameType, int]]]:
         """The stack of each thread that is inside the learner's code."""
         stacks = {thread: list(traceback.walk_stack(f)) for thread, f in self._frames().items()}
@@ -190,7 +180,7 @@ class Threads:
         is_inside = meeting.members and all(thread in waits for thread in meeting.members)
         return bool(is_inside) and all(waits.values()) and waits == self._waits()
 
-    @_no_collection()
+    @no_collection()
     def _waits(self) -> dict[threading.Thread, object]:
         """What each thread that could work for the answer is waiting for, where that is known."""
         others, frames = self._others or set(), sys._current_frames()
@@ -201,7 +191,7 @@ class Threads:
         older = [t for t in everyone & others if _may_work(frames.get(t.ident or 0))]
         return waits | dict.fromkeys(older)
 
-    @_no_collection()
+    @no_collection()
     def _interrupt(self) -> list[tuple[FrameType, int]]:
         """Stop each thread that is inside the learner's code, and return the last one's stack."""
         last, tracer = [], sys.gettrace()

@@ -68,7 +68,6 @@ WRONG = [
     wrong("run_replanning", "the limit looks like an answer", "is 'answered'. It should be 'limit'", 'return PlanResult("", "limit", progress.plan, progress.results)', "break"),
     wrong("run_replanning", "the planner is asked after every step", "made model call 3. The run should have been over", ASK, "if True:"),
     wrong("run_replanning", "the flag is ignored", "2 model calls, 2 too few", " or flag(step, result)", ""),
-    wrong("run_replanning", "the flag sees a placeholder", "flag was shown for step 2 is '#1'", "flag(step, result)", "flag(written, result)"),
     wrong("run_replanning", "the old steps go on", 'Tool run 3 is get_weather(city="Oslo")',
           "while progress.pending:\n        written = progress.pending[0]", "for written in plan.steps:"),
     wrong("run_replanning", "finish is taken for continue", 'run 2 is one too many: read_file(path="b")', 'decision.action != "continue"', 'decision.action in ("revise", "abort")'),

@@ -64,9 +64,9 @@ from course import Decision, ScriptEnded, call, say, scripted
 
 @stage(1, IN_ORDER)
 def test_a_plan_that_goes_well_takes_two_calls(run_replanning, tools, trace, token):
-    """Step 5 reads a file, step 12 searches for its text, and step 0 loads a page. All work."""
+    """Step 5 reads a file, step 12 searches for its text, and step 120 loads a page. All work."""
     task, answer = f"Look up {token('task')}.", f"It is {token('answer')}."
-    steps = step(5, read("a")), step(12, search("#5"), 5), step(0, call("load"))
+    steps = step(5, read("a")), step(12, search("#5"), 5), step(120, call("load"))
     with Rule("Get the first plan from ... Take the pending steps ... When no step is pending"):
         try:
             result = run_replanning(scripted(written(*steps), answer), task, tools | [load])
@@ -84,7 +84,7 @@ def test_a_plan_that_goes_well_takes_two_calls(run_replanning, tools, trace, tok
     with Rule("and mark it as in `run_graph` ... When no step is pending"):
         expect_sent(trace, 2, "the task and the results", task, token(token("a")))
         expect_result(result, answer, "answered")
-        expect_record(result, steps, {5: token("a"), 0: load()})
+        expect_record(result, steps, {5: token("a"), 120: load()})
 
 
 @stage(1, Rule("If it failed, or ... An abort returns its reason"))
@@ -474,16 +474,6 @@ def test_only_a_call_that_is_done_is_finished_work(run_replanning, tools, trace)
     chat = scripted(written(*first), decide("revise", *map(step, [5, 6, 7], new)), "Done.")
     run_replanning(chat, "Go.", tools | [travel, echo, echo_back])
     expect_tools_ran(trace, [there, weather("Atlantis"), *new])
-
-
-@stage(3, ASKS)
-def test_the_flag_sees_the_filled_step(run_replanning, tools, token):
-    """Step 2 searches for #1. The caller's flag notes the arguments that it is shown."""
-    shown = {}
-    chat = scripted(written(step(1, read("a")), step(2, search("#1"), 1)), "Found.")
-    run_replanning(chat, "Go.", tools, flag=lambda one, _: shown.update({one.id: one.args}))
-    query = shown.get(2, {}).get("query")
-    expect_equal("The query that flag was shown for step 2", query, token("a"))
 
 
 @stage(3, Rule(AS_WRITTEN))

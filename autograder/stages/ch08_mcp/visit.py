@@ -19,7 +19,7 @@ from pydantic import ValidationError
 
 from autograder.checking.expect import Mismatch, shown
 from autograder.checking.rules import Rule
-from autograder.checking.watchdog import OutOfTime, is_learners, raise_in
+from autograder.checking.watchdog import OutOfTime, is_learners, no_collection, raise_in
 from course.support.json_data import Json
 from course.world.mcp_servers.logs import fresh_logging
 
@@ -101,6 +101,7 @@ class Visitor(logging.Handler):
         return [t for t in threading.enumerate() if t.name in ours and t not in self._before]
 
 
+@no_collection()
 def _stop_learners_code(thread: threading.Thread) -> None:
     top = sys._current_frames().get(thread.ident or 0)
     if top and any(is_learners(frame) for frame, _ in traceback.walk_stack(top)):
