@@ -11,6 +11,9 @@ from autograder.errors import plain_errors
 from benchmarks.batch import Candidate, grade_all
 from benchmarks.bugs import bugs_in, sets
 
+# The right answers in `bugs/` get one seed in so many, or a run would take an hour.
+STRIDE = 10
+
 
 def main(
     names: Annotated[list[str] | None, typer.Argument(help="Chapters. Default: all.")] = None,
@@ -25,10 +28,11 @@ def main(
         answers = {"the reference": [solved(cells[one.name]) for one in chapter.exercises]}
         for file in sorted((CHECKOUT / "tests" / "answers").glob(f"{chapter.module}*.py")):
             answers[file.name] = [file.read_text(encoding="utf-8")]
+        runs = [(name, f"seed {number}") for name in answers for number in range(seeds)]
         for name in sets():
             if strangers := {bug.exercise: bug.answer for bug in bugs_in(name, chapter)}:
-                answers[f"the set {name}"] = list(strangers.values())
-        runs = [(name, f"seed {number}") for name in answers for number in range(seeds)]
+                answers[name] = list(strangers.values())
+                runs += [(name, f"seed {number}") for number in range(0, seeds, STRIDE)]
         candidates = (Candidate(answers[name], chapter.exercises, seed) for name, seed in runs)
         for (name, seed), reports in zip(runs, grade_all(chapter, candidates), strict=True):
             graded += len(reports)
@@ -36,7 +40,7 @@ def main(
                 if report.status != "passed" or report.borrowed:
                     failed += 1
                     print(f"{name}, under {seed!r}:\n{report}\n", flush=True)
-        print(f"{chapter.id}: {len(answers)} sets of answers under {seeds} seeds", flush=True)
+        print(f"{chapter.id}: {len(answers)} sets of answers, {len(runs)} runs", flush=True)
     print(f"{failed} of {graded:,} gradings failed")
     raise typer.Exit(int(failed > 0))
 

@@ -70,7 +70,7 @@ def _chosen(
         if (share := share + odds) >= ENOUGH:
             break
     chosen |= fixed
-    chosen |= {one.statement: one for one in map(_handled, chosen.values()) if one}
+    chosen |= {one.statement: one for step in chosen.values() for one in _handling(step)}
     # A test and a line under it must tell of the same pass, or they seem to contradict each other.
     for statement in sorted(chosen, key=lambda one: -len(one.around)):
         head = step.decider if (step := chosen[statement]) else None
@@ -89,9 +89,10 @@ def _certain(symptom: Symptom) -> list[Step | None]:
     return [slip, slip and slip.caught_by, *handlers, crash, shown_at]
 
 
-def _handled(step: Step | None) -> Step | None:
-    """For an `except`, or a step in its block, the step whose error it caught."""
-    return step and (step.caught or (step.decider and step.decider.caught))
+def _handling(step: Step | None) -> list[Step]:
+    """For an `except` or a step under one: the `except`, and the step whose error it caught."""
+    heads = (one for one in (step, step and step.decider) if one)
+    return next(([head, head.caught] for head in heads if head.caught), [])
 
 
 def _repeating(recorder: Recorder) -> Notes:

@@ -74,7 +74,7 @@ BY_NAME = Rule(
     ),
 )
 LIST, LITERAL = Rule("`list[T]`"), Rule('`Literal["a", "b"]`')
-UNION = Rule("a union: ... A union is written")
+UNION = Rule("a union; ... A union is written")
 NESTED = Rule("Hints can be nested to any depth")
 AS_TEXT = Rule(
     "Hints can be nested to any depth. They can also be written as text",

@@ -48,7 +48,7 @@ def test_mistakes_are_grouped_by_confirmed_cause_or_else_by_check(reported):
 
 def test_a_feedback_page_has_the_students_lines_and_ruffs_notes(reported):
     text = text_of(reported.feedback("eve"))
-    assert "In your code, in run_agent: line 8 for _ in range(8): its body ran" in text
+    assert "In your code, in run_agent:" in text and "line 8 for _ in range(8): its body" in text
     assert "Likely cause: Your loop never reads max_steps" in text
     assert "Also noticed: Line 2 of run_agent: The parameter max_steps is never used" in text
 

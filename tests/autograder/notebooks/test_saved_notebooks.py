@@ -64,7 +64,7 @@ def test_the_board_says_what_to_do_next(loopbook, tmp_path):
     save(starter("01_loop"), tmp_path / "copy.ipynb")
     save(scratch("1 + 1"), tmp_path / "Untitled.ipynb")
     result = loopbook("check", tmp_path)
-    assert "its status is `empty`" in result.stdout
+    assert "It should be 'empty'." in result.stdout
     assert (
         "Total: 5 of 6 points. Next: get run_agent through stage 3, in 01_loop.ipynb."
         in result.stdout

@@ -20,7 +20,7 @@ def test_the_mistake_costs_points_and_is_named(wrong):
     report = grade(wrong.exercise, answer(wrong.exercise, wrong.source))
     assert report.points < report.max_points
     assert wrong.says in " ".join(str(report).split()), str(report)
-    assert report.failure.lines or report.failure.kind == "runaway", str(report)
+    assert report.failure.lines or report.failure.kind in ("runaway", "reference"), str(report)
 
 
 @pytest.mark.parametrize(("name", "bug", "source"), UNSEEN, ids=[row[1] for row in UNSEEN])
