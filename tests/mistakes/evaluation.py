@@ -40,7 +40,7 @@ WRONG = [
 
     wrong("pass_hat_k", "the share is raised to k", "raised to the power k", CHANCE, "(sum(tries) / len(tries)) ** k"),
     wrong("pass_hat_k", "pass@k", "at least one", CHANCE, "1 - comb(len(tries) - sum(tries), k) / comb(len(tries), k)"),
-    wrong("pass_hat_k", "all trials in one heap", "Group the trials by task", "setdefault(trial.task,", "setdefault(0,"),
+    wrong("pass_hat_k", "all trials in one heap", "in one heap", "setdefault(trial.task,", "setdefault(0,"),
     wrong("pass_hat_k", "equal chances count once", "It should be 0.3333", "sum(chances) / len(chances)", "sum({*chances}) / len({*chances})"),
     wrong("pass_hat_k", "only the first task is tested", "if any task has fewer than k trials",
           "min(map(len, outcomes.values()), default=0)", "next(map(len, outcomes.values()), 0)"),

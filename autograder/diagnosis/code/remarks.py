@@ -7,10 +7,12 @@ from autograder.diagnosis.code.source import Loop
 from autograder.diagnosis.code.steps import Step
 from autograder.diagnosis.code.values import Value
 from autograder.diagnosis.error_text import last_line
+from course.runs.trace import ModelCall
 from course.support.text import count
 
 MAX_VALUES = 3
 NARROW, WIDE = 44, 80
+ALWAYS = " every time"
 
 
 class Remarks:
@@ -26,11 +28,13 @@ class Remarks:
         """`runs` are all of its statement's. It may have sent a `request`, or ended the run."""
         values, did = self.values(step), [*self._did(step, runs, ends)]
         if request:
-            did.insert(0, f"sent request {request}")
-        is_loop, varies = isinstance(step.statement.node, Loop), len({s.entered for s in runs}) > 1
-        is_one_of_many = len(runs) > 1 and not is_loop and (values or varies)
+            is_only = sum(isinstance(event, ModelCall) for event in step.events) == 1
+            did.insert(0, f"sent request {request}{'' if is_only else ', among others'}")
+        is_alike = not values and any(said.endswith(ALWAYS) for said in did)
+        is_one_of_many = len(runs) > 1 and not (isinstance(step.statement.node, Loop) or is_alike)
         when = f"time {runs.index(step) + 1} of {len(runs)}: " if is_one_of_many else ""
-        return when + "; ".join(filter(None, [values, *did]))
+        said = "; ".join(filter(None, [values, *did]))
+        return said and when + said
 
     def values(self, step: Step) -> str:
         """What it read, less what says nothing: a function, `self`, a long constant, a copy."""
@@ -56,7 +60,7 @@ class Remarks:
         elif isinstance(node, Loop):
             yield from [f"its body ran {count(_rounds(step, runs), 'time')}"] * is_head_only
         elif isinstance(node, ast.If | ast.match_case) and is_head_only:
-            always = " every time" * (len(runs) > 1 and entered in (0, len(runs)))
+            always = ALWAYS * (len(runs) > 1 and entered in (0, len(runs)))
             yield f"the test was {'true' if step.entered else 'false'}{always}"
         elif (value := step.returned) and isinstance(node, ast.Return):
             is_result = ends and value.object is self._result

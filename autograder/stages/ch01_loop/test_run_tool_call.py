@@ -31,6 +31,7 @@ AS_IT_IS = Rule(
     Cause(
         "The text went through `json.dumps`, which adds quotes. Only other results need that.",
         lambda seen: seen.got == json.dumps(seen.wanted),
+        Wrote(r"dumps\("),
     ),
 )
 AS_JSON = Rule(

@@ -214,6 +214,7 @@ def test_the_order_of_a_list_matters(run_react, trace):
             "`json.loads` raises on arguments that are cut off. Catch its `ValueError`, and "
             "compare their text.",
             lambda seen: type(seen.error).__name__ == "JSONDecodeError",
+            Wrote(r"loads\("),
         ),
     ),
 )

@@ -334,6 +334,7 @@ def test_finish_inside_a_query_is_not_the_end(run_text_react, tools, trace):
         Cause(
             "`strip_think` raises `ValueError` too, and nothing in your code catches it there.",
             raised(ValueError, "ended inside <think>"),
+            Wrote(r"strip_think\("),
         ),
     ),
 )

@@ -83,6 +83,7 @@ DECODED = Rule(
         "Your code took the whole JSON text for one line. Models often send a list inside a text: "
         "decode it when `looks_like_json` says so.",
         lambda seen: texts(seen.got) == [seen.arguments[0]],
+        lacks("looks_like_json"),
     ),
 )
 CUT_OFF = Rule(f"{_DECODED} ... If it is cut off")

@@ -137,7 +137,7 @@ class Wire:
             expect(self.processes, "Your client started no server.")
         # Not `poll`, whose answer would depend on who is faster.
         ended = all(process.returncode is not None for process in self.processes)
-        expect(ended, f"{when}, and your client had not waited for the server to end.")
+        expect(ended, f"{when}, and your client had not waited until the server ended.")
 
     def _entries(self) -> list[list[str]]:
         *whole, _ = self._log.read_text(encoding="utf-8").split("\n")

@@ -221,6 +221,7 @@ LISTS = Rule(
         "A list cannot be in a set or in a dict's key, even inside a tuple. Compare the arguments "
         "with `==`.",
         raised(TypeError, "unhashable type: 'list'"),
+        Wrote(r"\.arguments"),
     ),
 )
 THERE = run("find_route", start="Oslo", end="Lima")

@@ -5,7 +5,7 @@ import openai
 import pytest
 
 from autograder.checking.expect import Mismatch, expect, expect_result, shown, stage
-from autograder.checking.rules import Cause, Rule, raised
+from autograder.checking.rules import Cause, Rule, Wrote, lacks, raised
 from autograder.stages.ch10_evaluation.held_out_tasks import (
     BUDGET,
     WITHIN_BUDGET,
@@ -25,6 +25,8 @@ RUNS_OUT = Rule(
     Cause(
         "`limited` raises `OutOfCalls` when the budget is used up, and your code lets it out.",
         raised(OutOfCalls, "model calls are used"),
+        Wrote(r"\blimited\("),
+        lacks("raise OutOfCalls"),
     ),
 )
 

@@ -41,7 +41,7 @@ CHANCE = Rule(
         Wrote(r"1(\.0)? - "),
     ),
     Cause(
-        "Your number is what all the trials give in one heap. Group the trials by task first.",
+        "Your number is what all the trials give in one heap. Each task needs its own chance.",
         gives(lambda tasks, k: chance(*map(sum, zip(*tasks, strict=True)), k)),
     ),
     Cause(

@@ -5,11 +5,13 @@ import inspect
 
 import pytest
 
+from autograder import grade
 from autograder.catalogue import STAGES, chapters, exercises
 from autograder.checking import expect
 from autograder.checking.rules import Rule
 from autograder.checking.suite import visit_checks
 from autograder.diagnosis.statement import quote
+from tests.notebooks import answer
 
 FILES = sorted(STAGES.rglob("*.py"))
 TAKE_A_CAUSE = {
@@ -45,6 +47,12 @@ def test_every_check_holds_sentences_that_the_learner_has_read(name, monkeypatch
 
     visit_checks(exercise, exercise.reference, visit)
     assert all(quote(exercise, rule.words) for rule in rules)
+
+
+def test_a_cause_does_not_blame_a_helper_that_the_code_never_calls():
+    source = "def my_agent(*_, max_calls=20):\n    raise OutOfCalls('all 1 model calls are used')"
+    failure = grade("my_agent", answer("my_agent", source)).failure
+    assert "OutOfCalls" in failure.happened and failure.rule and not failure.cause
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.relative_to(STAGES).as_posix())
