@@ -14,7 +14,7 @@ from autograder.checking.rules import NOTHING, Cause, Rule, Seen, Wrote
 from autograder.checking.watchdog import OutOfTime, Stopped, is_learners
 from autograder.diagnosis.code.excerpt import traceback_lines, traced_lines
 from autograder.diagnosis.code.source import Code, Statement
-from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.steps import TracedStep
 from autograder.diagnosis.code.symptom import Symptom, answers_error, swallowed_slip
 from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.code.values import value_of
@@ -88,7 +88,7 @@ def _cut(text: str) -> str:
     return encodable(text if len(text) <= MAX_SENTENCE else f"{text[:MAX_SENTENCE]}...")
 
 
-def _swallowed(slip: Step | None) -> str:
+def _swallowed(slip: TracedStep | None) -> str:
     """What went wrong out of sight belongs with the first lines, which are all that some read."""
     if slip and slip.raised and slip.caught_by:
         lines = f"Line {slip.statement.first} raised, and line {slip.caught_by.statement.first}"

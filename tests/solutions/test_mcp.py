@@ -177,7 +177,8 @@ def test_no_server_outlives_the_check_of_a_wrong_client(change, children, impati
     report = grade("McpClient", answer("McpClient", edited("McpClient", *change)))
     assert report.points == 0
     assert children and all(child.returncode is not None for child in children)
-    assert not any(Path(child.args[-1]).parent.exists() for child in children)
+    logs = [Path(child.args[-1]) for child in children if child.args[0] == sys.executable]
+    assert logs and not any(log.parent.exists() for log in logs)
     assert capfd.readouterr() == ("", "")
 
 

@@ -10,7 +10,7 @@ from autograder.diagnosis.code.oddities import oddities
 from autograder.diagnosis.code.relevance import Relevance
 from autograder.diagnosis.code.remarks import Remarks
 from autograder.diagnosis.code.source import Code, Loop, Statement, inside
-from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.steps import TracedStep
 from autograder.diagnosis.code.symptom import SLIPS, Symptom
 from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.report import Line
@@ -58,12 +58,12 @@ def _bearing(symptom: Symptom, code: Code) -> Notes:
 
 
 def _chosen(
-    symptom: Symptom, relevance: Relevance, odd: dict[Statement, Step]
-) -> dict[Statement, Step | None]:
+    symptom: Symptom, relevance: Relevance, odd: dict[Statement, TracedStep]
+) -> dict[Statement, TracedStep | None]:
     """The statements to show, each with the step of it to tell of, if it ran."""
     fixed = dict(list(odd.items())[:MAX_ODD]) | {s.statement: s for s in _certain(symptom) if s}
     ranked = relevance.ranked()[: 1 if symptom.is_proved else MAX_LIKELY]
-    chosen: dict[Statement, Step | None] = {}
+    chosen: dict[Statement, TracedStep | None] = {}
     share = 0.0
     for statement, odds in ranked:
         chosen[statement] = odd.get(statement) or relevance.step_of(statement)
@@ -81,7 +81,7 @@ def _chosen(
     return dict.fromkeys(islice(missed, 1)) | chosen
 
 
-def _certain(symptom: Symptom) -> list[Step | None]:
+def _certain(symptom: Symptom) -> list[TracedStep | None]:
     """What raised, what caught that or let it by, and the request that is off or else the end."""
     slip, crash = symptom.slip, symptom.crash
     handlers = [] if isinstance(symptom.error, SLIPS) else symptom.let_by
@@ -89,7 +89,7 @@ def _certain(symptom: Symptom) -> list[Step | None]:
     return [slip, slip and slip.caught_by, *handlers, crash, shown_at]
 
 
-def _handling(step: Step | None) -> list[Step]:
+def _handling(step: TracedStep | None) -> list[TracedStep]:
     """For an `except` or a step under one: the `except`, and the step whose error it caught."""
     heads = (one for one in (step, step and step.decider) if one)
     return next(([head, head.caught] for head in heads if head.caught), [])
@@ -126,8 +126,8 @@ def _repeating(recorder: Recorder) -> Notes:
     return dict(list(notes.items())[:MAX_REPEATING])
 
 
-def _was_left(loop: Statement, steps: list[Step]) -> bool:
-    def is_in(step: Step) -> bool:
+def _was_left(loop: Statement, steps: list[TracedStep]) -> bool:
+    def is_in(step: TracedStep) -> bool:
         return loop in (step.statement, *step.statement.around)
 
     return any(is_in(step) and step.following and not is_in(step.following) for step in steps)

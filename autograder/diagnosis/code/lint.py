@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ruff import find_ruff_bin
 
-from autograder.diagnosis.code.source import Cell, Code, Statement
+from autograder.diagnosis.code.source import Code, SourceCell, Statement
 from course.support.text import clip
 
 MAX_NOTES = 3
@@ -52,7 +52,7 @@ def lint(code: Code) -> dict[Statement, str]:
     return dict(list(notes.items())[:MAX_NOTES])
 
 
-def _findings(cell: Cell) -> Iterator[tuple[int, str]]:
+def _findings(cell: SourceCell) -> Iterator[tuple[int, str]]:
     options = ["--isolated", "--no-cache", "--preview", "--ignore-noqa", "--exit-zero"]
     try:
         done = subprocess.run(

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from autograder.diagnosis.code.source import Statement
-from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.steps import TracedStep
 from autograder.diagnosis.code.tracing import Recorder
 from course import Decision, Result, Todo, Verdict
 from course.support.text import clip
@@ -17,10 +17,10 @@ _COLLECTIONS = (list, dict, set, deque)
 _OUTCOMES = (Decision, Result, Todo, Verdict)
 
 
-def oddities(recorder: Recorder) -> dict[Statement, tuple[Step, str]]:
+def oddities(recorder: Recorder) -> dict[Statement, tuple[TracedStep, str]]:
     """For each statement at which there is one, the first such step and what to say of it."""
     used = {source for step in recorder.steps for source in step.sources}
-    found: dict[Statement, tuple[Step, str]] = {}
+    found: dict[Statement, tuple[TracedStep, str]] = {}
     for step in recorder.steps:
         if step.statement not in found:
             tests = _TESTS if step in used else [*_TESTS, _overwritten]
@@ -29,12 +29,12 @@ def oddities(recorder: Recorder) -> dict[Statement, tuple[Step, str]]:
     return found
 
 
-def _object(step: Step, node: ast.expr) -> object:
+def _object(step: TracedStep, node: ast.expr) -> object:
     value = step.read.get(ast.unparse(node))
     return value.object if value else None
 
 
-def _result_dropped(step: Step) -> Iterator[str]:
+def _result_dropped(step: TracedStep) -> Iterator[str]:
     match step.statement.node:
         case ast.Expr(value=ast.Call(func=called)) if not (step.raised or step.events):
             function = _object(step, called)
@@ -48,7 +48,7 @@ def _result_dropped(step: Step) -> Iterator[str]:
                 yield f"{ast.unparse(called)}(...) returns a new text, and this line drops it"
 
 
-def _none_assigned(step: Step) -> Iterator[str]:
+def _none_assigned(step: TracedStep) -> Iterator[str]:
     match step.statement.node:
         case ast.Assign(value=ast.Call(func=ast.Attribute(value=owner) as called)) if step.changed:
             if type(_object(step, owner)) in _COLLECTIONS:
@@ -56,7 +56,7 @@ def _none_assigned(step: Step) -> Iterator[str]:
                     yield f"{ast.unparse(called)}(...) works in place, and gives None to {name}"
 
 
-def _always_true(step: Step) -> Iterator[str]:
+def _always_true(step: TracedStep) -> Iterator[str]:
     deciding = (ast.If, ast.While, ast.IfExp)
     tests = [node.test for node in step.statement.nodes if isinstance(node, deciding)]
     for test in tests:
@@ -66,7 +66,7 @@ def _always_true(step: Step) -> Iterator[str]:
             yield f"{ast.unparse(test)} is a {kind.__name__}, and so is true whatever it holds"
 
 
-def _argument_replaced(step: Step) -> Iterator[str]:
+def _argument_replaced(step: TracedStep) -> Iterator[str]:
     for name, value in step.wrote.items():
         given = step.call.arguments.get(name)
         if given is None or given.object is None or given.object is value.object:
@@ -84,12 +84,12 @@ def _is_true(text: str) -> bool:
     return text not in ("0", "[]", "{}", "set()")
 
 
-def _outlives(step: Step) -> Iterator[str]:
+def _outlives(step: TracedStep) -> Iterator[str]:
     for name in sorted(step.shared):
         yield f"this changes {name}, which exists only once, for all calls and objects"
 
 
-def _letter_by_letter(step: Step) -> Iterator[str]:
+def _letter_by_letter(step: TracedStep) -> Iterator[str]:
     for node in step.statement.nodes:
         if not isinstance(node, ast.For | ast.comprehension):
             continue
@@ -98,19 +98,19 @@ def _letter_by_letter(step: Step) -> Iterator[str]:
             yield f"{ast.unparse(node.iter)} is one text, so this goes through its letters"
 
 
-def _function_as_text(step: Step) -> Iterator[str]:
+def _function_as_text(step: TracedStep) -> Iterator[str]:
     for node in step.statement.nodes:
         if isinstance(node, ast.FormattedValue) and inspect.isroutine(_object(step, node.value)):
             yield f"{ast.unparse(node.value)} is not called, so only its name goes into the text"
 
 
-def _error_returned(step: Step) -> Iterator[str]:
+def _error_returned(step: TracedStep) -> Iterator[str]:
     value = step.returned
     if value and issubclass(type(value.object), BaseException) and step.call.caller is None:
         yield "this returns the error as a value, and does not raise it"
 
 
-def _overwritten(step: Step) -> Iterator[str]:
+def _overwritten(step: TracedStep) -> Iterator[str]:
     """For a step on which no other hangs. Only where its loop does nothing else."""
     head = step.following
     again = head.following if head and head.statement is step.statement.parent else None
@@ -121,7 +121,7 @@ def _overwritten(step: Step) -> Iterator[str]:
             yield f"the next round replaced this value of {name} before any line had used it"
 
 
-_TESTS: list[Callable[[Step], Iterator[str]]] = [
+_TESTS: list[Callable[[TracedStep], Iterator[str]]] = [
     _result_dropped,
     _none_assigned,
     _always_true,

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from autograder.diagnosis.code.likeness import is_usual, strangeness
 from autograder.diagnosis.code.slicing import behind
 from autograder.diagnosis.code.source import Code, Function, Statement
-from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.steps import TracedStep
 from autograder.diagnosis.code.symptom import Symptom
 
 # A sign is worth 0 to about 1. Its weight is in log odds, from a conditional logit that was fitted
@@ -49,7 +49,7 @@ class Relevance:
 
     def __init__(self, symptom: Symptom, code: Code) -> None:
         self._symptom = symptom
-        self.runs: dict[Statement, list[Step]] = {}
+        self.runs: dict[Statement, list[TracedStep]] = {}
         for step in symptom.recorder.steps:
             self.runs.setdefault(step.statement, []).append(step)
         self._last = {step.statement: step for step in symptom.steps}
@@ -81,13 +81,13 @@ class Relevance:
         total = sum(odds.values())
         return sorted(((one, odds[one] / total) for one in odds), key=lambda pair: -pair[1])
 
-    def step_of(self, statement: Statement) -> Step | None:
+    def step_of(self, statement: Statement) -> TracedStep | None:
         """The one that shows the most. None for a statement that never ran."""
         runs, marks = self.runs.get(statement, []), self._symptom.marks
         last = self._last.get(statement)
         nearest = self._behind[statement][1] if statement in self._behind else None
 
-        def worth(step: Step) -> tuple[bool, bool, int, bool, int]:
+        def worth(step: TracedStep) -> tuple[bool, bool, int, bool, int]:
             texts = " ".join(value.text for value in (step.read | step.wrote).values())
             is_in_time = last is not None and step.number <= last.number
             is_present = not self._symptom.is_earlier(step)

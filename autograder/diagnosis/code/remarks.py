@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from autograder.diagnosis.code.source import Loop
-from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.steps import TracedStep
 from autograder.diagnosis.code.values import Value
 from autograder.diagnosis.error_text import last_line
 from course.runs.trace import ModelCall
@@ -23,7 +23,11 @@ class Remarks:
         self._shown: set[tuple[str, str]] = set()
 
     def on(
-        self, step: Step, runs: list[Step], request: int | None = None, ends: bool = False
+        self,
+        step: TracedStep,
+        runs: list[TracedStep],
+        request: int | None = None,
+        ends: bool = False,
     ) -> str:
         """`runs` are all of its statement's. It may have sent a `request`, or ended the run."""
         values, did = self.values(step), [*self._did(step, runs, ends)]
@@ -36,7 +40,7 @@ class Remarks:
         said = "; ".join(filter(None, [values, *did]))
         return said and when + said
 
-    def values(self, step: Step) -> str:
+    def values(self, step: TracedStep) -> str:
         """What it read, less what says nothing: a function, `self`, a long constant, a copy."""
         telling = [
             (name, value)
@@ -47,7 +51,7 @@ class Remarks:
         kept = [pair for pair in telling if pair in best[:MAX_VALUES]]
         return ", ".join(self._told(*pair, WIDE if len(kept) == 1 else NARROW) for pair in kept)
 
-    def _did(self, step: Step, runs: list[Step], ends: bool) -> Iterator[str]:
+    def _did(self, step: TracedStep, runs: list[TracedStep], ends: bool) -> Iterator[str]:
         node, is_head_only = step.statement.node, len(step.statement.heads) == 1
         entered = sum(one.entered for one in runs)
         if step.raised:
@@ -91,10 +95,10 @@ class Remarks:
         return f"{text[: width // 2]} ... {text[5 - width // 2 :]}"
 
 
-def _rounds(step: Step, runs: list[Step]) -> int:
+def _rounds(step: TracedStep, runs: list[TracedStep]) -> int:
     """How often a loop's body ran, that one time that the loop was reached."""
 
-    def is_a_start(one: Step) -> bool:
+    def is_a_start(one: TracedStep) -> bool:
         before = one.previous.statement if one.previous else None
         return before is None or step.statement not in before.around
 
@@ -105,7 +109,7 @@ def _rounds(step: Step, runs: list[Step]) -> int:
     return sum(one.entered for one in own[first : next((n for n in starts if n > at), None)])
 
 
-def _is_telling(name: str, value: Value, step: Step) -> bool:
+def _is_telling(name: str, value: Value, step: TracedStep) -> bool:
     if value.is_opaque or name in ("self", *step.changed):
         return False
     # A class says something only where a variable holds it.

@@ -5,7 +5,7 @@ import heapq
 from collections.abc import Iterable, Iterator
 
 from autograder.diagnosis.code.source import Statement
-from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.steps import TracedStep
 
 # What is left of a step's closeness one link further back, and where following links stops.
 BY_VALUE, BY_BRANCH, FAINTEST = 0.8, 0.65, 0.1
@@ -13,12 +13,12 @@ BY_VALUE, BY_BRANCH, FAINTEST = 0.8, 0.65, 0.1
 RECENT_STEPS = 8
 
 
-def behind(seeds: Iterable[Step | None]) -> dict[Statement, tuple[float, Step]]:
+def behind(seeds: Iterable[TracedStep | None]) -> dict[Statement, tuple[float, TracedStep]]:
     """For each statement that the seeds hang on, how closely, from 1 down, and at which step."""
     waiting = [(-1.0, -step.number, step) for step in dict.fromkeys(seeds) if step]
     heapq.heapify(waiting)
     reached = {step: 1.0 for *_, step in waiting}
-    found: dict[Statement, tuple[float, Step]] = {}
+    found: dict[Statement, tuple[float, TracedStep]] = {}
     while waiting:
         negated, _, step = heapq.heappop(waiting)
         found.setdefault(step.statement, (-negated, step))
@@ -29,7 +29,7 @@ def behind(seeds: Iterable[Step | None]) -> dict[Statement, tuple[float, Step]]:
     return found
 
 
-def _links(step: Step) -> Iterator[tuple[float, Step]]:
+def _links(step: TracedStep) -> Iterator[tuple[float, TracedStep]]:
     yield from ((BY_VALUE, one) for one in [*step.sources, step.decider] if one)
     earlier = step.previous
     if earlier and isinstance(earlier.statement.node, ast.Break | ast.Continue):

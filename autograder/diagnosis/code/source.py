@@ -22,7 +22,7 @@ _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 class Statement:
     """A simple statement or the head of a compound one, with all else that is on its lines."""
 
-    cell: "Cell"
+    cell: "SourceCell"
     node: ast.AST
     first: int
     last: int
@@ -71,7 +71,7 @@ class Statement:
         return next((one for one in self.around if isinstance(one.node, Function)), None)
 
 
-class Cell:
+class SourceCell:
     """One cell or file, less the definitions in it that are the course's."""
 
     def __init__(self, source: str, given: str) -> None:
@@ -115,12 +115,12 @@ class Code:
         self._given = _given_text(chapters()[chapter])
         self._exercises = [exercise.name for exercise in chapters()[chapter].exercises]
         self._answer = answer
-        self._cells: dict[str, Cell] = {}
+        self._cells: dict[str, SourceCell] = {}
 
-    def cell(self, file: str) -> Cell:
+    def cell(self, file: str) -> SourceCell:
         """The source that Python has kept under this name. It is empty if there is none."""
         if file not in self._cells:
-            self._cells[file] = Cell("".join(linecache.getlines(file)), self._given)
+            self._cells[file] = SourceCell("".join(linecache.getlines(file)), self._given)
         return self._cells[file]
 
     def at(self, frame: FrameType, line: int | None) -> Statement | None:

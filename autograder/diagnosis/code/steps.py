@@ -8,31 +8,31 @@ from course.runs.trace import Event
 
 
 @dataclass(eq=False)
-class Call:
+class TracedCall:
     """One call of a function of the learner's."""
 
-    caller: "Step | None"
+    caller: "TracedStep | None"
     arguments: dict[str, Value]
     # How often the check had called the answer by then.
     turn: int
-    steps: list["Step"] = field(default_factory=list)
+    steps: list["TracedStep"] = field(default_factory=list)
     # What it returned. None if it raised, or has not ended.
     result: Value | None = None
     # The step whose error is on its way up.
-    raising: "Step | None" = None
+    raising: "TracedStep | None" = None
 
     @property
-    def last(self) -> "Step":
+    def last(self) -> "TracedStep":
         """The step that ended it, which a `finally` block may have followed."""
         return next((s for s in reversed(self.steps) if not s.statement.is_cleanup), self.steps[-1])
 
 
 @dataclass(eq=False)
-class Step:
+class TracedStep:
     """One run of one statement. Its values are kept under their source text, such as `a.b`."""
 
     statement: Statement
-    call: Call
+    call: TracedCall
     # Its place in the recording.
     number: int
     # The last instruction of it that was seen, by which a loop on one line shows its next round.
@@ -44,15 +44,15 @@ class Step:
     # Those of them that are a global, a default argument or a field of a class.
     shared: set[str] = field(default_factory=set)
     # The steps that gave it its values, and the one that decided that it should run.
-    sources: list["Step"] = field(default_factory=list)
-    decider: "Step | None" = None
+    sources: list["TracedStep"] = field(default_factory=list)
+    decider: "TracedStep | None" = None
     # The steps that ran before and after it in its call.
-    previous: "Step | None" = None
-    following: "Step | None" = None
+    previous: "TracedStep | None" = None
+    following: "TracedStep | None" = None
     raised: BaseException | None = None
     # For an error that the learner's code caught: the step that did, and from there, this one.
-    caught_by: "Step | None" = None
-    caught: "Step | None" = None
+    caught_by: "TracedStep | None" = None
+    caught: "TracedStep | None" = None
     # The model calls and tool runs that it set off.
     events: list[Event] = field(default_factory=list)
 

@@ -12,7 +12,7 @@ from autograder.catalogue import Exercise
 from autograder.checking.expect import Mismatch
 from autograder.checking.rules import NOTHING, Seen
 from autograder.diagnosis.code.source import Statement
-from autograder.diagnosis.code.steps import Step
+from autograder.diagnosis.code.steps import TracedStep
 from autograder.diagnosis.code.tracing import Recorder
 
 MAX_MARKS = 12
@@ -41,18 +41,18 @@ class Symptom:
         """See `answers_error`."""
         return answers_error(self.seen)
 
-    def is_earlier(self, step: Step) -> bool:
+    def is_earlier(self, step: TracedStep) -> bool:
         """Whether the check has called the answer again since."""
         return step.call.turn < self.recorder.calls[-1].turn
 
     @cached_property
-    def crash(self) -> Step | None:
+    def crash(self) -> TracedStep | None:
         """The innermost step that raised the error which ended the check."""
         raising = [step for step in self.recorder.steps if step.raised is self.error]
         return raising[-1] if raising else None
 
     @cached_property
-    def let_by(self) -> list[Step]:
+    def let_by(self) -> list[TracedStep]:
         """The handlers which that error met, unless the code raised it on purpose."""
         if not self.crash or isinstance(self.crash.statement.node, ast.Raise):
             return []
@@ -65,7 +65,7 @@ class Symptom:
         ]
 
     @cached_property
-    def end(self) -> Step | None:
+    def end(self) -> TracedStep | None:
         """The last step of the answer's last call."""
         outer = [call for call in self.recorder.calls if call.caller is None and call.steps]
         own = [call for call in outer if call.result and call.result.object is self.seen.returned]
@@ -75,7 +75,7 @@ class Symptom:
         return self.crash or (last[-1].last if last else None)
 
     @cached_property
-    def event(self) -> Step | None:
+    def event(self) -> TracedStep | None:
         """The step that sent the request, or ran the tool, that is off."""
         error = self.seen.error
         calls = self.seen.trace.model_calls
@@ -87,7 +87,7 @@ class Symptom:
         return next((s for s in self.recorder.steps if any(one is off for one in s.events)), None)
 
     @cached_property
-    def slip(self) -> Step | None:
+    def slip(self) -> TracedStep | None:
         """The step that raised an error which the learner's code hid."""
         return swallowed_slip(self.recorder, self.error)
 
@@ -100,14 +100,14 @@ class Symptom:
         return not (self.event and (error.run or re.search("(?i)request|too many", self.happened)))
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TracedStep]:
         """Those that can have a part in it: what follows a request that is off cannot."""
         steps, event = self.recorder.steps, self.event
         is_whole = self.crash or self.is_in_what_followed
         return steps if is_whole or not event else steps[: steps.index(event) + 1]
 
     @cached_property
-    def makers(self) -> list[Step]:
+    def makers(self) -> list[TracedStep]:
         """The last steps that stored or changed the very list or dict that the check refused."""
         got = self.seen.got
         return [
@@ -132,7 +132,7 @@ def answers_error(seen: Seen) -> BaseException:
     return error
 
 
-def swallowed_slip(recorder: Recorder, ended_by: BaseException) -> Step | None:
+def swallowed_slip(recorder: Recorder, ended_by: BaseException) -> TracedStep | None:
     """The first step at which Python itself found a fault, which the learner's code then hid."""
     for step in recorder.steps:
         is_kept_in = step.caught_by and step.raised is not ended_by
@@ -143,7 +143,7 @@ def swallowed_slip(recorder: Recorder, ended_by: BaseException) -> Step | None:
     return None
 
 
-def _is_expected(step: Step) -> bool:
+def _is_expected(step: TracedStep) -> bool:
     """Whether the handler names the error's own type, as code does that means to try and see."""
     handler = step.caught_by.statement.text if step.caught_by else ""
     return type(step.raised).__name__ in handler and " argument" not in str(step.raised)

@@ -13,7 +13,7 @@ from typing import Any
 from autograder.checking.watchdog import OutOfTime
 from autograder.diagnosis.code.paths import Path, look_up, paths_of, prefixes, written
 from autograder.diagnosis.code.source import Code, Loop, Statement
-from autograder.diagnosis.code.steps import Call, Step
+from autograder.diagnosis.code.steps import TracedCall, TracedStep
 from autograder.diagnosis.code.values import value_of
 from course import Trace
 from course.runs.trace import Event
@@ -36,15 +36,15 @@ class Recorder:
     """
 
     def __init__(self, code: Code, turn: Callable[[], int], stops: bool) -> None:
-        self.steps: list[Step] = []
-        self.calls: list[Call] = []
+        self.steps: list[TracedStep] = []
+        self.calls: list[TracedCall] = []
         self.cut = False
         self._code, self._turn, self._stops = code, turn, stops
         self._over, self._numbers = False, itertools.count()
-        self._calls: dict[FrameType, Call] = {}
+        self._calls: dict[FrameType, TracedCall] = {}
         self._theirs: dict[CodeType, bool] = {}
-        self._writers: dict[object, Step] = {}
-        self._changers: dict[int, list[Step]] = {}
+        self._writers: dict[object, TracedStep] = {}
+        self._changers: dict[int, list[TracedStep]] = {}
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -75,7 +75,7 @@ class Recorder:
                 for name, value in frame.f_locals.items()
                 if name not in code.co_freevars
             }
-            self._calls[frame] = Call(self._running(frame.f_back), arguments, self._turn())
+            self._calls[frame] = TracedCall(self._running(frame.f_back), arguments, self._turn())
             self.calls.append(self._calls[frame])
         return self._on_line
 
@@ -96,7 +96,7 @@ class Recorder:
             self.cut = True
         return self._on_line
 
-    def _reach(self, call: Call, frame: FrameType) -> None:
+    def _reach(self, call: TracedCall, frame: FrameType) -> None:
         statement = self._code.at(frame, frame.f_lineno)
         if statement is None:
             return
@@ -110,13 +110,13 @@ class Recorder:
                 return
         self._begin(statement, call, frame)
 
-    def _raise(self, call: Call, error: BaseException) -> None:
+    def _raise(self, call: TracedCall, error: BaseException) -> None:
         step = call.steps[-1]
         # Python itself ends loops and `await`s with these.
         if not isinstance(error, _ROUTINE) or "next(" in step.statement.text:
             step.raised, call.raising = error, step
 
-    def _leave(self, call: Call, frame: FrameType, result: object) -> None:
+    def _leave(self, call: TracedCall, frame: FrameType, result: object) -> None:
         self._finish(call.steps[-1], frame)
         if frame.f_code.co_code[frame.f_lasti] in _LEAVING:
             self._settle(call)
@@ -128,14 +128,14 @@ class Recorder:
         if not self.cut and (step := self._running(sys._getframe())):
             step.events.append(event)
 
-    def _running(self, frame: FrameType | None) -> Step | None:
+    def _running(self, frame: FrameType | None) -> TracedStep | None:
         """The learner's step that this frame is running for."""
         while frame and frame not in self._calls:
             frame = frame.f_back
         return next(reversed(self._calls[frame].steps), None) if frame else None
 
-    def _begin(self, statement: Statement, call: Call, frame: FrameType) -> None:
-        step = Step(statement, call, next(self._numbers), frame.f_lasti)
+    def _begin(self, statement: Statement, call: TracedCall, frame: FrameType) -> None:
+        step = TracedStep(statement, call, next(self._numbers), frame.f_lasti)
         if call.steps:
             step.previous, call.steps[-1].following = call.steps[-1], step
             self._finish(call.steps[-1], frame)
@@ -155,7 +155,7 @@ class Recorder:
         self.steps.append(step)
         self.cut = len(self.steps) >= MAX_STEPS
 
-    def _read(self, step: Step, path: Path, found: list[object], frame: FrameType) -> None:
+    def _read(self, step: TracedStep, path: Path, found: list[object], frame: FrameType) -> None:
         parts, call = prefixes(path), step.call
         for part, owner, held in zip(parts, [None, *found], found, strict=False):
             writer = self._writers.get(_key(part, owner, frame, call))
@@ -165,7 +165,7 @@ class Recorder:
         if found:
             step.read[written(parts[len(found) - 1])] = value_of(found[-1])
 
-    def _finish(self, step: Step, frame: FrameType) -> None:
+    def _finish(self, step: TracedStep, frame: FrameType) -> None:
         for name, before in step.read.items():
             if (
                 type(before.object) not in (str, int)
@@ -191,7 +191,7 @@ class Recorder:
                     step.shared.add(written(path))
                 self._writers[_key(path, [None, *found][-2], frame, step.call)] = step
 
-    def _settle(self, call: Call) -> None:
+    def _settle(self, call: TracedCall) -> None:
         """The call goes on as usual, so its last step has caught any error that was on its way."""
         if call.raising and call.raising is not call.steps[-1]:
             call.raising.caught_by, call.steps[-1].caught = call.steps[-1], call.raising
@@ -202,7 +202,7 @@ def _is_with(statement: Statement) -> bool:
     return isinstance(statement.node, ast.With | ast.AsyncWith)
 
 
-def _key(path: Path, owner: object, frame: FrameType, call: Call) -> object:
+def _key(path: Path, owner: object, frame: FrameType, call: TracedCall) -> object:
     """The same for every use of one variable or attribute."""
     if not isinstance(path, ast.Name):
         return id(owner), path.attr if isinstance(path, ast.Attribute) else written(path.slice)

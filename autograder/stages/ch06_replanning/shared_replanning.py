@@ -68,7 +68,7 @@ def booking(place):
     return call("book", place=place)
 
 
-class Person:
+class ScriptedPerson:
     """Gives these decisions, and then agrees to everything."""
 
     def __init__(self, trace, *decisions):

@@ -46,7 +46,7 @@ from autograder.stages.ch06_replanning.shared_replanning import (
     PERSON,
     REUSED,
     SKIPPED,
-    Person,
+    ScriptedPerson,
     always,
     book,
     book_review,
@@ -201,7 +201,7 @@ def test_every_step_reports_its_states(run_replanning, tools, action):
 @stage(2, Rule(SKIPPED))
 def test_continue_does_not_run_the_dependents_of_a_failure(run_replanning, tools, trace):
     """Step 2 fails, and the planner says continue. Step 4 needs steps 1 to 3. Step 5 needs 4."""
-    heard, person = Heard(), Person(trace)
+    heard, person = Heard(), ScriptedPerson(trace)
     first = step(1, read("a")), step(2, weather("Atlantis")), step(3, read("b"))
     later = step(4, booking("Ritz"), 1, 2, 3), step(5, weather("Lima"), 4), step(6, read("c"), 3)
     chat = scripted(written(*first, *later), *[CONTINUE] * 4)
@@ -263,7 +263,7 @@ def test_the_last_replan_may_save_the_run(run_replanning, tools, trace):
 @stage(2, PERSON)
 def test_a_person_is_asked_before_an_irreversible_step(run_replanning, tools, trace, token):
     """Of the plan's four tools, book and search_and_buy are irreversible. The person agrees."""
-    person, free = Person(trace), [call("book_review", title=token("a")), search("b")]
+    person, free = ScriptedPerson(trace), [call("book_review", title=token("a")), search("b")]
     buy, place = call("search_and_buy", query="c"), book_review(token("a"))
     later = step(3, booking("#1"), 1), step(4, buy), step(5, booking("Ritz"))
     options = {"irreversible": ["search_and_buy", "book"], "person": person, "max_replans": 0}
@@ -289,7 +289,7 @@ def test_a_person_is_asked_before_an_irreversible_step(run_replanning, tools, tr
 )
 def test_a_person_can_say_no(run_replanning, tools, trace, token, action, new, ran, ending):
     """Step 2 is irreversible, and the person says {action}. max_replans is 0."""
-    heard, person = Heard(), Person(trace, Decision(action, "Too dear.", new))
+    heard, person = Heard(), ScriptedPerson(trace, Decision(action, "Too dear.", new))
     steps = step(1, read("a")), step(2, booking("Ritz")), step(3, read("b"))
     options = {"irreversible": {"book"}, "person": person, "max_replans": 0, "on_state": heard}
     result = run_replanning(scripted(written(*steps), "The end."), "Go.", tools | [book], **options)
@@ -323,7 +323,9 @@ def test_a_revision_cannot_get_round_the_person(run_replanning, tools, trace):
 @stage(2, Rule("If it failed, or ... Before a step whose tool is in `irreversible`"))
 def test_an_approved_step_may_fail(run_replanning, tools, trace):
     """The person swaps one booking for another, and approves it. It fails. The planner aborts."""
-    person = Person(trace, Decision("revise", "Too dear.", [step(2, booking("Full House"))]))
+    person = ScriptedPerson(
+        trace, Decision("revise", "Too dear.", [step(2, booking("Full House"))])
+    )
     chat = scripted(written(step(1, booking("Ritz"))), decide("abort", reason="Full."), "Sorry.")
     options = {"irreversible": ("book",), "person": person, "max_replans": 1}
     result = run_replanning(chat, "Go.", tools | [book], **options)
@@ -336,7 +338,7 @@ def test_an_approved_step_may_fail(run_replanning, tools, trace):
 @stage(2, Rule("nothing carries over between runs"))
 def test_replanning_starts_from_nothing(run_replanning, tools, trace, token):
     """Two tasks are run with the same plan. Each run books a table, and uses its one replan."""
-    person = Person(trace)
+    person = ScriptedPerson(trace)
     options = {"flag": always, "max_replans": 1, "irreversible": ["book"], "person": person}
     for task in ("first", "second"):
         chat = scripted(written(step(1, booking("Ritz"))), CONTINUE, "Booked.")
@@ -436,7 +438,7 @@ def test_finished_work_is_not_redone(run_replanning, tools, trace, token):
 @stage(3, REUSED)
 def test_a_booking_is_not_made_twice(run_replanning, tools, trace, token):
     """Step 2 books #1, and is flagged. The revision books that place by name, and then as #1."""
-    person, flagged = Person(trace), set()
+    person, flagged = ScriptedPerson(trace), set()
 
     def flag(step, result):
         flagged.add(step.id)
@@ -455,7 +457,10 @@ def test_a_booking_is_not_made_twice(run_replanning, tools, trace, token):
 @stage(3, Rule(f"{REUSED.words} ... A failed call does run again"))
 def test_a_failed_call_can_be_planned_again(run_replanning, tools, trace, token):
     """A station fails once, and is irreversible. The planner sends the same step again, twice."""
-    person, again = Person(trace), decide("revise", step(2, ask("Oslo")), step(3, ask("Oslo")))
+    person, again = (
+        ScriptedPerson(trace),
+        decide("revise", step(2, ask("Oslo")), step(3, ask("Oslo"))),
+    )
     chat = scripted(written(step(1, ask("Oslo"))), again, "Cold.")
     options = {"irreversible": ["ask_station"], "person": person}
     result = run_replanning(chat, "Go.", tools | [station(token, failures=1)], **options)
