@@ -19,6 +19,10 @@ from tests.notebooks import answer, edited, namespace, reference, starter
 
 FIRST_ONLY = edited("run_agent", "in reply.tool_calls]", "in reply.tool_calls[:1]]")
 NO_FUSE = edited("run_agent", "for _ in range(max_steps):", "while True:")
+# Python 3.11 traces only the first pass of `while True: pass`, so no repeat is seen there.
+ONE_LINE_LOOP = (
+    "this loop repeats without end" if sys.version_info >= (3, 12) else "it was stopped here"
+)
 
 
 def with_line(line):
@@ -88,7 +92,7 @@ def test_a_failure_without_a_model_shows_the_input():
 @pytest.mark.parametrize(
     ("line", "says"),
     [
-        ("while True: pass", "while True: pass > "),
+        ("while True: pass", f"while True: pass > {ONE_LINE_LOOP}"),
         ("while True: print('again')", "characters on the way"),
         ("import time\nwhile True: time.sleep(1)", "this loop repeats without end"),
         ("while True:\n    try: all(1 for _ in iter(int, 1))\n    except: pass", "bare `except:`"),
