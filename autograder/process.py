@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+_is_heap_aside = False
+
 
 def cores() -> int:
     """How many cores this process may use."""
@@ -31,6 +33,24 @@ def loading() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def heap_aside() -> Iterator[None]:
+    """Meanwhile the garbage collector looks only at new objects.
+
+    One collection of a kernel's heap, or of a long test run's, can take seconds.
+    """
+    global _is_heap_aside
+    was_aside, _is_heap_aside = _is_heap_aside, True
+    try:
+        if not was_aside:
+            gc.freeze()
+        yield
+    finally:
+        _is_heap_aside = was_aside
+        if not was_aside:
+            gc.unfreeze()
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from unittest import mock
 import httpx2
 
 from autograder.checking.watchdog import Stopped, Watchdog, time_limit
-from autograder.process import swapped
+from autograder.process import heap_aside, swapped
 from course.support.environment import SWITCH
 from course.support.front_end import kernel
 
@@ -74,6 +74,8 @@ def run_guarded(action: Callable[[], object], namespace: Namespace, patience: fl
             mock.patch.object(httpx2.AsyncHTTPTransport, "handle_async_request", _send)
         )
         stack.enter_context(warnings.catch_warnings(action="ignore"))
+        # Garbage that was there before is not the answer's, and nor is the time to collect it.
+        stack.enter_context(heap_aside())
         watchdog = Watchdog(patience * time_limit())
         _depth += 1
         try:

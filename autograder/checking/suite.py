@@ -4,7 +4,6 @@ Starting pytest and collecting a file cost more than running its checks. So the 
 are collected once in a process, and pytest's items are run again for each later answer.
 """
 
-import gc
 import os
 from collections.abc import Callable, Collection
 from functools import cache
@@ -16,7 +15,7 @@ import pytest
 from autograder.catalogue import STAGES, Exercise
 from autograder.checking.plugin import Check, Stages, exercise_of, stage_of
 from autograder.checking.watchdog import time_limit
-from autograder.process import swapped
+from autograder.process import heap_aside, swapped
 from course import call, scripted
 
 # None of the learner's settings, and nothing that costs time for no gain.
@@ -49,13 +48,8 @@ def visit_checks(
     time_limit()  # A bad setting is reported as such, and not as a fault in the checks.
     # It is put back only after a whole run: one that is cut short leaves its items half set up.
     suite = _collected.pop(exercise, None) or _Suite(exercise)
-    # A full collection of a kernel's heap takes as long as all the checks together.
-    gc.freeze()
-    try:
-        with swapped(os.environ, _ENVIRONMENT):
-            suite.run(answer, visit, only)
-    finally:
-        gc.unfreeze()
+    with heap_aside(), swapped(os.environ, _ENVIRONMENT):
+        suite.run(answer, visit, only)
     if exercise.checks is None:
         _collected[exercise] = suite
 
