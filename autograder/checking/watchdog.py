@@ -87,15 +87,19 @@ def no_collection() -> Iterator[None]:
             gc.enable()
 
 
-@no_collection()
 def raise_in(thread: threading.Thread, error: type[BaseException]) -> None:
     """Have a thread raise an error at its next line of Python."""
+    ident, raised = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(error)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, raised)
+    wake(thread)
+
+
+@no_collection()
+def wake(thread: threading.Thread) -> None:
+    """Have a thread that waits for an event, a future or a queue run a line of Python."""
     frame = sys._current_frames().get(thread.ident or 0)
     waiting = frame and frame.f_code is threading.Condition.wait.__code__
     condition = frame.f_locals["self"] if frame and waiting else None
-    ident, raised = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(error)
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, raised)
-    # Events, futures and queues all wait on a condition. The exception lands on waking.
     if condition and condition.acquire(blocking=False):
         try:
             condition.notify_all()

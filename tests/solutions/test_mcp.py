@@ -17,11 +17,17 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.server import MCPServer
 
 from autograder import grade
 from autograder.catalogue import CHECKOUT
+from autograder.checking.guard import run_guarded
+from autograder.checking.watchdog import OutOfTime, raise_in
+from autograder.stages.ch08_mcp import visit
+from autograder.stages.ch08_mcp.shared import warm_up
 from autograder.stages.ch08_mcp.wire import listed, opened_wire
 from course import Trace, call, make_pdf, save_server, scripted, serve_http
+from course.world.mcp_servers.logs import fresh_logging
 from solutions.loop import run_agent
 from solutions.mcp_tools import HELLO, McpClient, make_server, mcp_toolbox, result_text
 from tests.notebooks import answer, edited, namespace, reference, save, starter
@@ -204,6 +210,46 @@ def test_no_thread_outlives_the_check_of_a_tool_that_never_ends(kind, body, impa
         thread.join(1)
         assert not thread.is_alive()
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_tool_is_sent_no_second_stop_before_the_first_has_landed(impatient, monkeypatch):
+    """The tool sits in a call that no exception interrupts, until the third try to stop it."""
+    sent, tries, stop = [], [], visit._stop_learners_code
+    (gate := threading.Lock()).acquire()
+
+    def try_to_stop(thread):
+        stop(thread)
+        tries.append(thread)
+        if len(tries) == 3:
+            gate.release()
+
+    monkeypatch.setattr(visit, "_stop_learners_code", try_to_stop)
+    monkeypatch.setattr(visit, "raise_in", lambda *shot: (sent.append(shot), raise_in(*shot)))
+    server = server_with("async def read_pdf(): gate.acquire()", gate=gate)
+    warm_up()
+    with visit.visiting() as visitor:
+        assert isinstance(run_guarded(lambda: visitor.call(server, {}), {}).error, OutOfTime)
+    assert len(sent) == 1 and not tries[0].is_alive()
+
+
+def test_a_stop_that_hits_the_event_loop_stays_quiet(capfd):
+    def stopped():
+        raise OutOfTime
+
+    tool = "async def read_pdf(): asyncio.get_running_loop().call_soon(stopped)"
+    with visit.visiting() as visitor:
+        result = visitor.call(server_with(tool, asyncio=asyncio, stopped=stopped), {})
+    assert not result.is_error
+    assert capfd.readouterr() == ("", "")
+
+
+def server_with(tool, **names):
+    names["__name__"] = "__main__"
+    exec(tool, names)
+    with fresh_logging():
+        server = MCPServer("test")
+    server.add_tool(names["read_pdf"])
+    return server
 
 
 def test_checking_a_server_that_logs_changes_nothing(capfd):

@@ -9,8 +9,9 @@ import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, NoReturn, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 from unittest import mock
+from weakref import WeakSet
 
 from mcp import Client, MCPError
 from mcp.server import MCPServer
@@ -19,7 +20,7 @@ from pydantic import ValidationError
 
 from autograder.checking.expect import Mismatch, shown
 from autograder.checking.rules import Rule
-from autograder.checking.watchdog import OutOfTime, is_learners, no_collection, raise_in
+from autograder.checking.watchdog import OutOfTime, is_learners, no_collection, raise_in, wake
 from course.support.json_data import Json
 from course.world.mcp_servers.logs import fresh_logging
 
@@ -101,11 +102,25 @@ class Visitor(logging.Handler):
         return [t for t in threading.enumerate() if t.name in ours and t not in self._before]
 
 
+class _ToolStopped(OutOfTime):
+    """The interpreter builds it in the thread that it is aimed at, once it has landed there."""
+
+    on_its_way: ClassVar[WeakSet[threading.Thread]] = WeakSet()
+
+    def __init__(self) -> None:
+        self.on_its_way.discard(threading.current_thread())
+
+
 @no_collection()
 def _stop_learners_code(thread: threading.Thread) -> None:
+    # One at a time, or the first may end the tool just as a second is sent, which hits the SDK.
+    if thread in _ToolStopped.on_its_way:
+        wake(thread)
+        return
     top = sys._current_frames().get(thread.ident or 0)
     if top and any(is_learners(frame) for frame, _ in traceback.walk_stack(top)):
-        raise_in(thread, OutOfTime)
+        _ToolStopped.on_its_way.add(thread)
+        raise_in(thread, _ToolStopped)
 
 
 def _readable(crash: BaseException) -> BaseException:
@@ -139,7 +154,9 @@ def visiting() -> Iterator[Visitor]:
         visitor = Visitor()
         stack.enter_context(fresh_logging())
         stack.enter_context(mock.patch.object(MCPServer, "run", _run_too_soon))
-        for name, handler in ("mcp", visitor), ("pypdf", logging.NullHandler()):
+        # asyncio would report a stop that comes just as the tool ends by itself.
+        quiet = logging.NullHandler()
+        for name, handler in ("mcp", visitor), ("pypdf", quiet), ("asyncio", quiet):
             logger = logging.getLogger(name)
             stack.enter_context(mock.patch.multiple(logger, handlers=[handler], propagate=False))
         stack.callback(visitor.leave)
