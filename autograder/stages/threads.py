@@ -15,6 +15,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from types import FrameType, TracebackType
 from typing import TypeVar
+from unittest import mock
 
 from autograder.checking.guard import Namespace, short_sleeps
 from autograder.checking.watchdog import (
@@ -99,6 +100,9 @@ class Threads:
         self.caller: threading.Thread | None = None
         self._others: set[threading.Thread] | None = None
         self._meetings: list[Meeting] = []
+        # Held while a thread is started. An error that landed then would leave it listed for ever,
+        # and yet never running.
+        self.starting = threading.Lock()
 
     def meeting(self, size: int, patience: int) -> Meeting:
         """A meeting that `run` breaks up when its patience is spent."""
@@ -131,8 +135,7 @@ class Threads:
                     if len(trace.events) > MAX_EVENTS:
                         raise self._stop(Stopped(_RETRIES_FOR_EVER))
                     places = {t: (f.f_code, f.f_lasti) for t, f in self._frames().items()}
-                    starting = any(thread.ident is None for thread in threading.enumerate())
-                    worth = 1 if places == before and not starting else BUSY_TURN
+                    worth = 1 if places == before and not self.starting.locked() else BUSY_TURN
                     for meeting in self._meetings:
                         is_stuck = self._is_stuck_at(meeting)
                         # Steps that the answer has left behind stay, for the check to see.
@@ -149,11 +152,13 @@ class Threads:
             meeting.end()
         for turn in range(CLOSING_TURNS):
             if not (self._stacks() if turn < GRACE else self._interrupt()):
-                break
+                # Not for long: the workers of a pool that is never shut down live as long as it.
+                for thread in self._frames():
+                    thread.join(PAUSE)
+                # A worker may only have been between two jobs.
+                if not self._stacks():
+                    break
             time.sleep(PAUSE)
-        # Not for long: the workers of a pool that was never shut down live as long as it does.
-        for thread in self._frames():
-            thread.join(PAUSE)
 
     @no_collection()
     def _frames(self) -> dict[threading.Thread, FrameType]:
@@ -199,10 +204,11 @@ class Threads:
         # another. So this one must not be traced while it aims, and must then let the others go on.
         sys.settrace(None)
         try:
-            for thread, stack in self._stacks().items():
-                last = stack
-                # A thread that ends in SystemExit prints nothing.
-                raise_in(thread, SystemExit)
+            with self.starting:
+                for thread, stack in self._stacks().items():
+                    last = stack
+                    # A thread that ends in SystemExit prints nothing.
+                    raise_in(thread, SystemExit)
         finally:
             clear_pending()
             sys.settrace(tracer)
@@ -239,10 +245,16 @@ def _may_work(frame: FrameType | None) -> bool:
 @contextmanager
 def watched_threads() -> Iterator[Threads]:
     """One check's threads, which are seen out after the block."""
-    threads = Threads()
+    threads, start = Threads(), threading.Thread.start
+
+    def start_whole(thread: threading.Thread) -> None:
+        with threads.starting:
+            start(thread)
+
     # An exception that lands in a `__del__` goes to stderr, for which nbgrader gives no points.
     # One that is aimed at a thread can land at any time until that thread has ended.
-    with swapped(vars(sys), {"unraisablehook": lambda _: None}):
+    quiet = swapped(vars(sys), {"unraisablehook": lambda _: None})
+    with quiet, mock.patch.object(threading.Thread, "start", start_whole):
         try:
             yield threads
         finally:

@@ -197,6 +197,39 @@ def test_a_stop_that_lands_just_after_the_check_stays_quiet(monkeypatch):
     assert landed and reported == []
 
 
+def test_a_stop_leaves_no_thread_half_started(monkeypatch):
+    bootstrap = threading.Thread._bootstrap
+
+    def slowly(thread):
+        # Python looks this up when it has listed the thread, and has not yet started it.
+        if thread.name.endswith("_1"):
+            threading.Event().wait(0.1)
+        return bootstrap.__get__(thread)
+
+    monkeypatch.setattr(threading.Thread, "_bootstrap", property(slowly))
+    assert graded("for _ in range(1 + retries):", "while True:").points < 3
+    assert all(thread.ident for thread in threading.enumerate())
+
+
+def test_a_worker_that_is_between_two_jobs_at_the_end_is_stopped(monkeypatch):
+    namespace, is_over = {"__name__": "__main__"}, threading.Event()
+    exec("def spin():\n    while not done: pass", namespace)
+    namespace["done"], join = False, threading.Thread.join
+
+    def let_on(thread, timeout=None):
+        is_over.set()
+        join(thread, 0.2)
+
+    with ThreadPoolExecutor(1) as pool:
+        with watched_threads() as threads:
+            jobs = threads.run(lambda: [*map(pool.submit, (is_over.wait, namespace["spin"]))], {})
+            monkeypatch.setattr(threading.Thread, "join", let_on)
+        try:
+            assert isinstance(jobs[1].exception(5), SystemExit)
+        finally:
+            namespace["done"] = True
+
+
 def test_no_garbage_is_collected_while_other_threads_are_looked_at(monkeypatch):
     frames, collecting = sys._current_frames, set()
     monkeypatch.setattr(sys, "_current_frames", lambda: collecting.add(gc.isenabled()) or frames())
