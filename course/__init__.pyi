@@ -36,7 +36,7 @@ from .runs.saved import save_run
 from .runs.trace import Trace
 from .runs.trials import Agent, Trial
 from .support.approval import ask_person
-from .viewer.html.pages import compare, open_run
+from .viewer.html.pages import compare, open_run, show_json
 from .viewer.html.scores import show_scores
 from .viewer.narration.graph import watch_step
 from .viewer.narration.panels import watch_judge
@@ -114,6 +114,7 @@ __all__ = [
     "scripted",
     "search",
     "serve_http",
+    "show_json",
     "show_scores",
     "simulated",
     "sliders",

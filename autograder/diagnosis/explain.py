@@ -26,8 +26,8 @@ from autograder.diagnosis.statement import quote
 from autograder.diagnosis.stops import BARE_EXCEPT, SWALLOWED, explain_stop
 from course import ScriptEnded, Trace
 from course.support.text import clip, encodable
-from course.viewer.narration.cards import narrate
 from course.viewer.narration.lines import rows
+from course.viewer.narration.narrator import narrate
 from course.viewer.narration.row import Row
 
 MAX_ROWS = 18

@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class ToolRun:
-    """One use of a tool. `ran` is false when its arguments were refused."""
+    """One use of a tool. `ran` is false when its arguments were refused, or a guard declined it."""
 
     name: str
     arguments: dict[str, Any]

@@ -1,8 +1,8 @@
 """The bookkeeping of a plan that is being run: each step's state and result."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import get_args
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, get_args
 
 from .types import Plan, Step, StepState
 
@@ -100,15 +100,21 @@ def mentioned(step: Step) -> set[int]:
     return {*step.depends_on, *map(int, _REFERENCE.findall(texts))} - {step.id}
 
 
+def filled(arguments: Mapping[str, Any], results: Mapping[int, str]) -> dict[str, Any]:
+    """The arguments, with each `#n` that has one of these results replaced by it."""
+
+    def result(found: re.Match[str]) -> str:
+        return results.get(int(found[1]), found[0])
+
+    return {k: _REFERENCE.sub(result, v) if isinstance(v, str) else v for k, v in arguments.items()}
+
+
 def _check_ids(steps: Sequence[Step]) -> None:
     if len({step.id for step in steps}) < len(steps):
         raise ValueError("Two steps have the same id. Give each its own.")
 
 
 def _renumbered(step: Step, number: int, new_ids: dict[int, int]) -> Step:
-    def moved(found: re.Match[str]) -> str:
-        return f"#{new_ids.get(int(found[1]), found[1])}"
-
-    args = {k: _REFERENCE.sub(moved, v) if isinstance(v, str) else v for k, v in step.args.items()}
+    args = filled(step.args, {old: f"#{new}" for old, new in new_ids.items()})
     depends_on = [new_ids.get(old, old) for old in step.depends_on]
     return step.model_copy(update={"id": number, "args": args, "depends_on": depends_on})

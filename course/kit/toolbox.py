@@ -2,14 +2,23 @@
 
 import inspect
 import json
+import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
 
+from .awaiting import awaited
 from .hook import ToolRun, announce
 from .replies import as_text
 from .signatures import Signature, signature_of
+
+# A tool that is wrapped hands its name and its very schema on to the wrapper.
+_originals: "WeakValueDictionary[tuple[str, int], Tool]" = WeakValueDictionary()
+# What each thread announced last.
+_latest = threading.local()
 
 
 @dataclass(frozen=True)
@@ -21,9 +30,15 @@ class Tool:
     parameters: dict[str, Any]
     function: Callable[..., Any]
     _signature: Signature | None = field(default=None, kw_only=True, repr=False, compare=False)
+    # What does the work: `function`, or that of the tool which this one wraps.
+    _work: Callable[..., Any] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        original = _originals.setdefault((self.name, id(self.parameters)), self)
+        object.__setattr__(self, "_work", self.function if original is self else original._work)
 
     def __call__(self, /, *positional: Any, **arguments: Any) -> Any:
-        """Validate the arguments, run the function, record the run, and return or raise."""
+        """Validate the arguments, run the function to its end, record that, and return or raise."""
         try:
             arguments = self._by_name(positional, arguments)
             converted = self._validate(arguments)
@@ -31,18 +46,33 @@ class Tool:
             message = f"wrong arguments for {self.heading}: {problem}"
             announce(ToolRun(self.name, arguments, error=message, ran=False))
             raise TypeError(message) from None
+        _latest.run = None
         try:
-            result = self.function(**converted)
+            result = awaited(self.function(**converted))
         except Exception as error:
-            announce(ToolRun(self.name, arguments, error=f"{type(error).__name__}: {error}"))
+            said, ran = f"{type(error).__name__}: {error}", not self._was_declined(error)
+            self._announce(ToolRun(self.name, arguments, error=said, ran=ran))
             raise
-        announce(ToolRun(self.name, arguments, as_text(result)))
+        self._announce(ToolRun(self.name, arguments, as_text(result)))
         return result
 
     @property
     def heading(self) -> str:
         """The tool with its parameters' names: `get_weather(city)`."""
         return f"{self.name}({', '.join(self.parameters.get('properties', {}))})"
+
+    def _announce(self, run: ToolRun) -> None:
+        # A wrapper may have called the tool itself, which has then said the same.
+        if self._work is self.function or _latest.run != run:
+            announce(run)
+        _latest.run = run
+
+    def _was_declined(self, error: Exception) -> bool:
+        """Whether a wrapper said no, and the error never passed through the tool's own function."""
+        code = getattr(self._work, "__code__", None)
+        if not isinstance(error, PermissionError) or self._work is self.function or code is None:
+            return False
+        return all(frame.f_code is not code for frame, _ in traceback.walk_tb(error.__traceback__))
 
     def _by_name(self, positional: tuple[Any, ...], arguments: dict[str, Any]) -> dict[str, Any]:
         properties = self.parameters.get("properties", {})
@@ -126,6 +156,8 @@ def describe_tools(tools: Toolbox) -> str:
 def _from_function(function: Callable[..., Any]) -> Tool:
     if not inspect.isroutine(function) or not function.__name__.isidentifier():
         raise TypeError(f"{function!r} cannot be a tool: give a function made by def, or a Tool.")
+    if inspect.isasyncgenfunction(function):
+        raise TypeError(f"{function.__name__} cannot be a tool: it must return, and not yield.")
     signature = signature_of(function)
     description = inspect.getdoc(function) or ""
     return Tool(function.__name__, description, signature.schema(), function, _signature=signature)

@@ -3,7 +3,6 @@
 import functools
 import json
 import re
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -13,11 +12,12 @@ from openai import APIError, OpenAI
 
 from course.kit.types import Chat
 from course.models.rules import Refusal, enforce, stop_sequences
-from course.runs.trace import ModelCall, record
+from course.runs.sdk import OWN_HOST
+from course.runs.tokens import estimate_tokens
+from course.runs.trace import Histories, ModelCall, record
 from course.support.json_data import Json
 
 OnStop: TypeAlias = Literal["honour", "ignore", "refuse"]
-CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,13 @@ class Server:
         self._scripted = scripted
         self._model = model
         self._on_stop = on_stop
-        self._history: list[Json] = []
-        self._lock = threading.Lock()
+        self._histories = Histories()
 
     def chat(self, name: str) -> Chat:
         """The SDK's `create`, bound to this server."""
         client = OpenAI(
             api_key="no key is needed",
-            base_url="http://scripted.invalid/v1",
+            base_url=f"http://{OWN_HOST}/v1",
             http_client=httpx2.Client(transport=httpx2.MockTransport(self._handle)),
             # The SDK's retries would use up a script and sleep between tries.
             max_retries=0,
@@ -78,7 +77,7 @@ class Server:
             enforce(request)
             if self._on_stop == "refuse" and stop_sequences(request):
                 raise Refusal("stop_refused", "this model does not support the parameter stop")
-            self._share_history(request)
+            self._histories.share(request)
             reply = self._model(request)
         except Refusal as refusal:
             return self._fail(request, HttpFailure(400, str(refusal)), refusal.code)
@@ -89,15 +88,6 @@ class Server:
         if isinstance(reply, HttpFailure):
             return self._fail(request, reply, "http")
         return self._complete(request, dict(reply))
-
-    def _share_history(self, request: Json) -> None:
-        """Reuse the last request's message objects, or a long run's trace would hold n² of them."""
-        with self._lock:
-            messages = request["messages"]
-            for index, (old, new) in enumerate(zip(self._history, messages, strict=False)):
-                if old == new:
-                    messages[index] = old
-            self._history = messages
 
     def _complete(self, request: Json, message: Json) -> httpx2.Response:
         usual = "tool_calls" if message.get("tool_calls") else "stop"
@@ -133,11 +123,6 @@ def _json_response(status: int, body: Json) -> httpx2.Response:
     # Escaped to ASCII, so that half a surrogate pair crosses the wire as it does from real servers.
     headers = {"content-type": "application/json"}
     return httpx2.Response(status, text=json.dumps(body), headers=headers)
-
-
-def estimate_tokens(value: object) -> int:
-    """A rough count, for where no server gives one."""
-    return -(-len(json.dumps(value, ensure_ascii=False)) // CHARACTERS_PER_TOKEN)
 
 
 def _deltas(message: Json) -> Iterator[Json]:

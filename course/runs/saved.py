@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 from course.kit.hook import ToolRun
+from course.runs.logs import NoLog, json_values, logged_events
 from course.runs.trace import (
     Checklist,
     Event,
@@ -21,7 +22,8 @@ from course.runs.trace import (
     shared_length,
 )
 from course.support.atomic import write_atomically
-from course.support.json_data import Json
+from course.support.json_data import Json, dig
+from course.support.text import decoded
 
 FORMAT = "loopbook-run"
 VERSION = 2
@@ -76,13 +78,8 @@ def save_run(trace: Trace, path: str | Path) -> Path:
     """Write a run to a file. It replaces an earlier saved run, but never any other file."""
     expect_trace(trace)
     path = Path(path)
-    if path.exists():
-        try:
-            _load(path)
-        except ValueError:
-            raise FileExistsError(
-                f"{path} exists and is not a saved run. Choose another name."
-            ) from None
+    if path.exists() and not _holds_a_run(path):
+        raise FileExistsError(f"{path} exists and is not a saved run. Choose another name.")
     entries: list[Json] = []
     previous: list[Json] = []
     for event in trace.events:
@@ -106,8 +103,12 @@ def save_run(trace: Trace, path: str | Path) -> Path:
 
 
 def load_run(path: Path) -> Trace:
-    """The trace in a file, or `ValueError` with what is wrong."""
-    content = _load(path)
+    """The trace of a saved run or a chat log, or `ValueError` with what is wrong."""
+    values = _load(path)
+    if not _is_a_run(values):
+        with naming_damage(path):
+            return Trace(path.name, logged_events(values))
+    [content] = values
     version = content.get("version")
     if isinstance(version, int | float) and version > VERSION:
         raise ValueError(f"{path} has format version {version!r}. Upgrade Loopbook to open it.")
@@ -121,6 +122,8 @@ def naming_damage(path: Path) -> Iterator[None]:
     """Turns what a file's odd content makes the block raise into a `ValueError` that says so."""
     try:
         yield
+    except NoLog as error:
+        raise ValueError(f"{path} is not a run or a chat log that can be shown: {error}.") from None
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(
@@ -147,15 +150,25 @@ def _events(saved: _File) -> list[Event]:
     return events
 
 
-def _load(path: Path) -> Json:
+def _holds_a_run(path: Path) -> bool:
+    try:
+        return _is_a_run(_load(path))
+    except ValueError:
+        return False
+
+
+def _is_a_run(values: list[Any]) -> bool:
+    return len(values) == 1 and dig(values[0], "format") == FORMAT
+
+
+def _load(path: Path) -> list[Any]:
     if not path.is_file():
         raise ValueError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than {MAX_BYTES >> 20} MB.")
     try:
-        content = json.loads(path.read_bytes())
+        return list(json_values(decoded(path.read_bytes())))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text. Save it again as that.") from None
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is cut off, or is not a saved run: {error}.") from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise ValueError(f"{path} is not a run that save_run wrote.")
-    return content
+        raise ValueError(f"{path} is cut off, or is not JSON: {error}.") from None

@@ -11,7 +11,13 @@ from course.kit import hook
 from course.kit.hook import ToolRun
 from course.kit.types import StepState, Verdict
 from course.runs.keys import without_keys
+from course.runs.scope import Scopes
+from course.runs.sdk import Tap
+from course.runs.tokens import estimate_tokens
 from course.support.json_data import Json
+
+# The `code` of the messages at a chat log's end, of which nobody knows whether they were sent.
+UNANSWERED = "unanswered"
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,10 @@ class ModelCall:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     scripted: bool = True
+    # Whether the tokens of a call that was not scripted are estimates too.
+    estimated: bool = False
+    # Whether it was read from a chat log, which has the messages and not the request as it was.
+    logged: bool = False
 
     @property
     def messages(self) -> list[Json]:
@@ -83,13 +93,12 @@ class StepChange:
 
 Event: TypeAlias = ModelCall | ToolRun | Judged | Checklist | StepChange
 
-_open: list["Trace"] = []
 _lock = threading.RLock()
 
 
 @dataclass(eq=False, repr=False)
 class Trace:
-    """Collects events while it is open: `with Trace() as trace: ...`."""
+    """Collects the events of its block, and of the threads that it sets to work."""
 
     title: str = "Run"
     events: list[Event] = field(default_factory=list)
@@ -98,13 +107,14 @@ class Trace:
     listeners: list[Callable[[Event], None]] = field(default_factory=list)
 
     def __enter__(self) -> Self:
-        with _lock:
-            _open.append(self)
+        _scopes.enter(self)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        with _lock:
-            _open.remove(self)
+        try:
+            _tap.settle(self)
+        finally:
+            _scopes.leave(self)
         if error is not None:
             self.error = without_keys(f"{type(error).__name__}: {error}".removesuffix(": "))
 
@@ -121,7 +131,7 @@ class Trace:
     @property
     def model_calls(self) -> list[ModelCall]:
         """Every request, refused ones too."""
-        return [event for event in self.events if isinstance(event, ModelCall)]
+        return [one for one in self.events if isinstance(one, ModelCall) and one.code != UNANSWERED]
 
     @property
     def tool_runs(self) -> list[ToolRun]:
@@ -142,14 +152,45 @@ def expect_trace(value: object) -> None:
         )
 
 
-def record(event: Event) -> None:
-    """Add an event to every open trace."""
+class Histories:
+    """Reuses the last request's message objects, or a long run's trace would hold n² of them."""
+
+    def __init__(self) -> None:
+        self._last: list[Json] = []
+
+    def share(self, request: Json) -> None:
+        """Put the earlier objects in the place of this request's equal ones."""
+        messages = request["messages"]
+        for index, (old, new) in enumerate(zip(self._last, messages, strict=False)):
+            if old == new:
+                messages[index] = old
+        self._last = messages
+
+
+def record(event: Event, traces: list[Trace] | None = None) -> None:
+    """Add an event to these traces, or else to those that the caller is inside."""
     event = without_keys(event)
     with _lock:
-        for trace in _open:
+        for trace in _scopes.current() if traces is None else traces:
             trace.add(event)
 
 
+def _record_overheard(traces: list[Trace], request: Json, outcome: Json) -> None:
+    _overheard.share(request)
+    if "error" in outcome:
+        call = ModelCall(request, error=outcome["error"], code="http", scripted=False)
+    else:
+        reply, ending, usage = outcome["reply"], outcome["finish_reason"], outcome["usage"]
+        read, wrote = usage or map(
+            estimate_tokens, ([request["messages"], request.get("tools")], reply)
+        )
+        call = ModelCall(request, reply, None, None, ending, read, wrote, False, not usage)
+    record(call, traces)
+
+
+_overheard = Histories()
+_tap: Tap[Trace] = Tap(lambda: _scopes.current(), _record_overheard)
+_scopes: Scopes[Trace] = Scopes(_tap.patches)
 hook.listeners.append(record)
 
 

@@ -5,6 +5,8 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+from course.support.json_data import dig
+
 
 @dataclass(frozen=True)
 class Display:
@@ -36,6 +38,11 @@ def is_watched() -> bool:
     if kernel() is None or nbgrader_mode():
         return False
     return bool(kernel().get_parent().get("content", {}).get("allow_stdin"))
+
+
+def front_end_id() -> object:
+    """Tells apart the pages that send a cell or a click. A page that is reloaded is a new one."""
+    return dig(kernel() and kernel().get_parent(), "header", "session")
 
 
 def show(page: Display) -> None:

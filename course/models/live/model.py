@@ -8,8 +8,9 @@ from course.models.live import wire
 from course.models.live.failures import no_answer, refusal
 from course.models.live.quirks import Quirks
 from course.models.live.settings import SettingError, Settings, read_settings
-from course.models.server import CapReached, Server, estimate_tokens
+from course.models.server import CapReached, Server
 from course.runs.keys import without_keys
+from course.runs.tokens import estimate_tokens
 from course.support.front_end import nbgrader_mode
 from course.support.json_data import Json
 from course.support.text import count

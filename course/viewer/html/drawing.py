@@ -45,8 +45,9 @@ def graph_lines(graph: Graph) -> list[str]:
 
 
 def _summary(graph: Graph) -> str:
-    counts = Counter(node.state for node in graph.nodes.values())
-    return ", ".join(f"{counts[state]} {state}" for state in get_args(StepState) if counts[state])
+    counts = Counter[str](node.state for node in graph.nodes.values())
+    states = [state for state in (*get_args(StepState), "stopped") if counts[state]]
+    return ", ".join(f"{counts[state]} {state}" for state in states)
 
 
 def _needs(graph: Graph, node: Node) -> str:

@@ -1,21 +1,30 @@
 """A run as a page that needs no kernel, and the parts that the live view shares with it."""
 
 import difflib
+import json
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 
+from course.kit.replies.text import as_text
 from course.runs.saved import load_run, naming_damage
 from course.runs.trace import Trace
 from course.support.front_end import Display, show
-from course.support.text import clip
+from course.support.text import clip, encodable
 from course.viewer.html.drawing import graph_html, graph_lines
 from course.viewer.html.render import render
 from course.viewer.narration.cards import FROM_MODEL, Card, show_mark
-from course.viewer.narration.lines import rows
+from course.viewer.narration.conversations import Conversation
+from course.viewer.narration.lines import lane_lines
 from course.viewer.narration.narration import Narration
+from course.viewer.narration.plans import PLAN
 
 SCROLL_ABOVE = 40
+# In em. Under a plan or a todo list, the cards scroll so that both fit on one screen.
+TALLEST, UNDER_A_LIST = 48, 34
 MAX_DIFF_WORDS = 2000
 
 
@@ -26,17 +35,48 @@ def header_html(title: str, narration: Narration, running: bool = False) -> str:
     )
 
 
-def cards_html(cards: list[Card], scroll: bool = False) -> str:
-    """Cards, one under the other."""
+@dataclass(frozen=True)
+class Block:
+    """Cards in a row that belong to one conversation. Without a name it has no frame."""
+
+    cards: list[Card]
+    name: str = ""
+    depth: int = 0
+    # False if it goes on from cards that are already on the page.
+    begins: bool = True
+
+
+def blocks_of(
+    cards: list[Card], names: Mapping[Conversation, str], after: Card | None = None
+) -> list[Block]:
+    """The cards, conversation by conversation."""
+    return [
+        Block(list(group), names[lane], lane.depth, n > 0 or not after or after.lane is not lane)
+        if lane and lane in names
+        else Block(list(group))
+        for n, (lane, group) in enumerate(groupby(cards, lambda card: card.lane))
+    ]
+
+
+def cards_html(blocks: list[Block], height: int = 0) -> str:
+    """Cards, one under the other. With a `height` in em, they scroll."""
+    cards = [card for block in blocks for card in block.cards]
     numbered = {card.number: card for card in reversed(cards) if card.kind in FROM_MODEL}
-    return render("cards", cards=cards, numbered=numbered, scroll=scroll)
+    return render("cards", blocks=blocks, numbered=numbered, height=height)
+
+
+def checklists_html(narration: Narration) -> str:
+    """The plan and the todo list, or nothing if the run has neither."""
+    checklists = [
+        {"title": title, "rows": items, "note": _note(title, items) * narration.is_over}
+        for title, items in _checklists(narration).items()
+    ]
+    return render("checklists", checklists=checklists) if checklists else ""
 
 
 def panels_html(narration: Narration, last_drafts: int | None = None, timed: bool = True) -> str:
-    """The graphs, the plan, the todo list and the drafts, or nothing if the run has none."""
+    """The graphs and the drafts, or nothing if the run has none."""
     graphs = "".join(graph_html(graph, timed) for graph in narration.graphs)
-    if not narration.checklists and not narration.drafts:
-        return graphs
     first = 0 if last_drafts is None else max(0, len(narration.drafts) - last_drafts)
     drafts = [
         {
@@ -47,27 +87,33 @@ def panels_html(narration: Narration, last_drafts: int | None = None, timed: boo
         }
         for n, judged in enumerate(narration.drafts[first:], first)
     ]
-    return graphs + render("panels", checklists=narration.checklists.values(), drafts=drafts)
+    return graphs + (render("drafts", drafts=drafts) if drafts else "")
 
 
 def run_page(title: str, narration: Narration, timed: bool = True) -> Display:
     """A whole run. Unless it is `timed`, the page holds nothing that was read from a clock."""
-    html = header_html(title, narration) + cards_html(
-        narration.cards, len(narration.cards) > SCROLL_ABOVE
-    )
-    lines = [_summary(title, narration), *map(str, rows(narration.cards))]
+    cards, names = narration.cards, narration.names
+    height = UNDER_A_LIST if narration.checklists else TALLEST * (len(cards) > SCROLL_ABOVE)
+    html = header_html(title, narration) + checklists_html(narration)
+    html += cards_html(blocks_of(cards, names), height) + panels_html(narration, timed=timed)
+    lines = [_summary(title, narration), *lane_lines(cards, names)]
     for graph in narration.graphs:
         lines += graph_lines(graph)
-    for checklist in narration.checklists.values():
-        lines += [
-            checklist.title,
-            *(f"  {state:<8}{clip(text)}" for state, text in checklist.items),
-        ]
-    return Display("\n".join(lines), html + panels_html(narration, timed=timed))
+    for name, items in _checklists(narration).items():
+        lines += [name, *(f"  {state:<8}{clip(text)}" for state, text in items)]
+    return Display("\n".join(lines), html)
+
+
+def show_json(value: object, title: str = "") -> None:
+    """Show JSON on one line, which a click unfolds."""
+    line = as_text([value])[1:-1]
+    whole = json.dumps(value, indent=2, default=str, ensure_ascii=False)
+    html = render("json", title=title, line=line, whole=whole)
+    show(Display(encodable(f"{title} {line}".strip()), html))
 
 
 def open_run(path: str | Path) -> Trace:
-    """Show a saved run, and return its trace for `step_through` or `compare`. It runs no code."""
+    """Show a saved run or a chat log, and return its trace for other views. It runs no code."""
     trace = load_run(Path(path))
     with naming_damage(Path(path)):
         page = run_page(trace.title, Narration.of(trace))
@@ -84,13 +130,29 @@ def compare(*traces: Trace) -> None:
         {
             "title": trace.title,
             "narration": narration,
-            "cards": [card for card in narration.cards if card.kind not in ("system", "user")],
+            "blocks": blocks_of(
+                [card for card in narration.cards if card.kind not in ("system", "user")],
+                narration.names,
+            ),
         }
         for trace, narration in zip(traces, narrations, strict=True)
     ]
     most = max(narration.tokens for narration in narrations) or 1
     lines = map(_summary, (trace.title for trace in traces), narrations)
     show(Display("\n".join(lines), render("compare", runs=runs, most=most)))
+
+
+def _checklists(narration: Narration) -> dict[str, list[tuple[str, str]]]:
+    shown = {"running": "stopped"} if narration.is_over else {}
+    return {
+        title: [(shown.get(state, state), text) for state, text in checklist.items]
+        for title, checklist in narration.checklists.items()
+    }
+
+
+def _note(title: str, items: list[tuple[str, str]]) -> str:
+    is_unseen = title == PLAN and any(state == "open" for state, _ in items)
+    return "For an open step, the run shows no tool run and no agent of its own." * is_unseen
 
 
 def _summary(title: str, narration: Narration) -> str:

@@ -1,7 +1,7 @@
 """The table of an evaluation."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from statistics import fmean
 
 from course.models.simulated import NAME
@@ -9,14 +9,21 @@ from course.runs.trace import Trace
 from course.runs.trials import Results, Trial, interval
 from course.support.front_end import Display, show
 from course.support.text import count
+from course.viewer.html.pages import run_page
 from course.viewer.html.render import render
+from course.viewer.narration.narration import Narration
 
 NOTHING = "There are no trials to show. Run the cell that measures them first."
 SHORT = 3
+# A page holds every run that it can open, and is saved with the notebook.
+OPENED, OPENED_EVENTS = 2, 200
 
 
 def show_scores(results: Results, classify: Callable[[Trace], str] | None = None) -> None:
-    """Show a row for each agent. With `classify`, the row counts its failures of each kind."""
+    """Show a row for each agent. With `classify`, the row counts its failures of each kind.
+
+    Under the table, the first failed trials of each agent, or of each kind, open with a click.
+    """
     show(scores_page(results, classify))
 
 
@@ -52,8 +59,9 @@ def scores_page(results: Results, classify: Callable[[Trace], str] | None = None
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
     ]
     title, totals = source(results), size(results)
+    heaps = list(_heaps(results, classify))
     text = "\n".join([f"{title} ({totals})", *lines])
-    return Display(text, render("scores", title=title, totals=totals, rows=rows))
+    return Display(text, render("scores", title=title, totals=totals, rows=rows, heaps=heaps))
 
 
 def _scores(results: Results) -> list[list[str]]:
@@ -88,6 +96,26 @@ def _failures(results: Results, classify: Callable[[Trace], str]) -> list[list[s
         [name, f"{found.total()} of {len(results[name])}", *(str(found[kind]) for kind in kinds)]
         for name, found in counts.items()
     ]
+
+
+def _heaps(
+    results: Results, classify: Callable[[Trace], str] | None
+) -> Iterator[dict[str, object]]:
+    """Failed trials to read: for each agent and kind, those of the first tasks."""
+    for name, trials in results.items():
+        heaps: dict[str, list[Trial]] = {}
+        for one in (one for one in trials if not one.correct):
+            heaps.setdefault(f", {classify(one.trace)}" if classify else "", []).append(one)
+        for kind, failed in sorted(heaps.items()):
+            seen = [one for one in failed if 0 < len(one.trace.events) <= OPENED_EVENTS]
+            first = list({one.task: one for one in seen}.values())[:OPENED]
+            runs = [run_page(name, Narration.of(one.trace), timed=False).html for one in first]
+            tasks = [(one.task.question, one.task.answer) for one in first]
+            if first:
+                yield {
+                    "title": f"{name}{kind}: read {len(first)} of {count(len(failed), 'failure')}",
+                    "trials": [(*task, run) for task, run in zip(tasks, runs, strict=True)],
+                }
 
 
 def source(results: Results) -> str:

@@ -3,12 +3,15 @@
 import time
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import cast
+from typing import Literal, TypeAlias, cast
 
 from course.kit.progress import check_state, mentioned
 from course.kit.types import Step, StepState
 from course.runs.trace import StepChange, record
 from course.viewer.narration.cards import show_call
+
+# `stopped` is for what was still running when the run ended.
+ShownState: TypeAlias = StepState | Literal["stopped"]
 
 
 def watch_step(step: Step, state: str) -> None:
@@ -28,7 +31,7 @@ class Try:
     start: float
     turn: int
     end: float | None = None
-    state: StepState = "running"
+    state: ShownState = "running"
 
 
 @dataclass
@@ -41,7 +44,7 @@ class Node:
     # The steps that had ended when this one was planned. Only a revision's steps have any.
     after: list[int]
     call: str = ""
-    state: StepState = "pending"
+    state: ShownState = "pending"
     tries: list[Try] = field(default_factory=list)
 
 
@@ -81,6 +84,13 @@ class Graph:
             self.peak = max(self.peak, len(self._running))
         elif change.state in ("done", "failed"):
             self._ended.append(node.id)
+
+    def stop(self) -> None:
+        """The run is over, so nothing is running."""
+        while self._running:
+            _, node = self._running.popitem()
+            last = node.tries[-1]
+            node.state, last.state, last.end = "stopped", "stopped", self.now
 
     def making(self, call: str) -> Node | None:
         """The running step that makes this call."""

@@ -1,7 +1,10 @@
 """Cards as lines of plain text, for terminals and failure reports."""
 
+from itertools import groupby
+
 from course.support.text import clip
 from course.viewer.narration.cards import FROM_MODEL, Card
+from course.viewer.narration.conversations import Conversation
 from course.viewer.narration.row import Row
 
 _WHO = {"observation": "tool", "error": "tool", "verdict": "judge", "trouble": "!"}
@@ -14,7 +17,8 @@ def rows(cards: list[Card], mark: int | None = None) -> list[Row]:
     for card in cards:
         who = _WHO.get(card.kind, card.kind)
         joint = " -> " if who == "tool" else ". "
-        text = f"{clip(card.source, 60)}{joint}{card.text}" if card.source else card.text
+        text = " | ".join(filter(None, [card.brief or card.text, card.note]))
+        text = f"{clip(card.source, 60)}{joint}{text}" if card.source else text
         # An error's reason comes at its end.
         width = 300 if card.kind in ("error", "refusal") else 88
         if card.kind in FROM_MODEL:
@@ -25,3 +29,13 @@ def rows(cards: list[Card], mark: int | None = None) -> list[Row]:
         else:
             result.append(Row(None, who, clip(text, width)))
     return result
+
+
+def lane_lines(cards: list[Card], names: dict[Conversation, str]) -> list[str]:
+    """The rows as text, each conversation's under its heading."""
+    lines = []
+    for lane, group in groupby(zip(cards, rows(cards), strict=True), lambda pair: pair[0].lane):
+        indent = "    " * lane.depth if lane else ""
+        lines += [f"{indent}[{names[lane]}]"] if lane and lane in names else []
+        lines += [f"{indent}{row}" for _, row in group]
+    return lines

@@ -1,14 +1,17 @@
 """All that the views show of a run, gathered one event at a time."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import groupby
 
 from course.kit.hook import ToolRun
 from course.runs.trace import Checklist, Event, Judged, ModelCall, StepChange, Trace, expect_trace
 from course.support.text import count
-from course.viewer.narration.cards import Card, Narrator
+from course.viewer.narration.cards import Card
+from course.viewer.narration.conversations import Conversation
+from course.viewer.narration.ending import final_answer
 from course.viewer.narration.graph import Graph
+from course.viewer.narration.narrator import Narrator
+from course.viewer.narration.panels import TODOS, todo_change
 from course.viewer.narration.symptoms import SymptomFinder
 
 
@@ -18,15 +21,19 @@ class Narration:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.narrator = Narrator()
         self._symptoms = SymptomFinder(self.narrator)
+        self._lanes = self.narrator.conversations.all
         self.cards: list[Card] = []
         self.checklists: dict[str, Checklist] = {}
         self.drafts: list[Judged] = []
         self.graphs: list[Graph] = []
+        self.is_over = False
         # For the card of each tool run that a step made: its place, and the step's graph and id.
         self._made_by: dict[int, tuple[int, int]] = {}
-        self._asked_to_decide = False
+        self._answers: list[Card] = []
         self.tool_runs = self.tokens = 0
-        self._models: dict[str, bool] = {}
+        self._is_estimate = False
+        # The names of the models of each kind.
+        self._models: dict[str, dict[str, None]] = {}
         for event in events:
             self.add(event)
 
@@ -40,11 +47,10 @@ class Narration:
 
     def add(self, event: Event) -> None:
         """Take in the next event."""
-        self.cards += self._symptoms.annotate(event, self.narrator.cards(event))
+        cards = list(self._symptoms.annotate(event, self.narrator.cards(event)))
+        self.cards += cards
         if isinstance(event, ModelCall):
-            self.tokens += event.prompt_tokens + event.completion_tokens
-            self._models[str(event.request.get("model"))] = event.scripted
-            self._asked_to_decide = bool(self.graphs) and '"decision"' in event.text
+            self._add_call(event, cards)
         elif isinstance(event, ToolRun):
             self.tool_runs += event.ran
             if self.graphs and (node := self.graphs[-1].making(self.cards[-1].source)):
@@ -54,19 +60,79 @@ class Narration:
                 self.graphs.append(Graph())
             self.graphs[-1].add(event)
         elif isinstance(event, Checklist):
-            self.checklists[event.title] = event
+            self._add_checklist(event)
         else:
             self.drafts.append(event)
+            self._name_writer(event.draft)
 
     def close(self, error: str | None) -> None:
         """Say that the run is over, and with which exception, if any."""
+        self.is_over = True
+        for graph in self.graphs:
+            graph.stop()
+        answer = final_answer(self.cards, self._lanes, self.drafts, self.tool_runs > 0)
+        if answer and answer.lane and error is None:
+            answer.kind, answer.lane.role = "answer", answer.lane.role or "writer"
         self._order_parallel_cards()
+        self._gather_workers()
         self.cards += self._symptoms.closing(error)
-        # Plain text can be a plan, a draft or a lesson. Only at the end of a run that used tools is
-        # it known to be the answer, unless the planner was asked for a decision.
-        may_answer = self.tool_runs and not self.drafts and not self._asked_to_decide
-        if may_answer and self.cards[-1].kind == "reply":
-            self.cards[-1] = replace(self.cards[-1], kind="answer")
+
+    @property
+    def names(self) -> dict[Conversation, str]:
+        """The heading of each conversation, if there are several."""
+        return self.narrator.conversations.names()
+
+    def _add_call(self, call: ModelCall, cards: list[Card]) -> None:
+        self.tokens += call.prompt_tokens + call.completion_tokens
+        self._is_estimate |= call.scripted or call.estimated
+        kind = "scripted" if call.scripted else "chat log" if call.logged else "live"
+        self._models.setdefault(kind, {})[str(call.request.get("model") or "unnamed model")] = None
+        lane = self.narrator.conversation
+        assert lane
+        if call.logged:
+            # A log has no offer of tools to go by, and each of its conversations stands alone.
+            if cards and cards[-1].kind == "reply" and lane.said.strip():
+                cards[-1].kind = "answer"
+            return
+        if self.graphs and '"decision"' in call.text:
+            lane.role = "planner"
+        elif lane.role == "judge":
+            self._name_writer(call.text)
+        self._answers += [card for card in cards if card.kind == "answer"]
+        while self._answers and len(self._lanes) > 1:
+            self._answers.pop().kind = "conclusion"
+
+    def _add_checklist(self, checklist: Checklist) -> None:
+        before, lane = self.checklists.get(checklist.title), self.narrator.conversation
+        self.checklists[checklist.title] = checklist
+        if checklist.title == TODOS and (call := self.narrator.answered):
+            # The panel has the list, so the call and its result need not repeat it.
+            call.brief = f"update_todos: {todo_change(before, checklist)}"
+            self.cards[-1].source = "update_todos"
+        elif checklist.title != TODOS and before is None and lane:
+            lane.role = lane.role or "planner"
+
+    def _name_writer(self, judged: str) -> None:
+        lane = next((one for one in reversed(self._lanes) if one.role != "judge"), None)
+        for one in filter(None, [self.narrator.conversation, lane]):
+            if not one.role and one.said.strip() and one.said.strip() in judged:
+                one.role = "writer"
+
+    def _gather_workers(self) -> None:
+        """Where workers ran side by side, bring each one's cards together."""
+        ranks = {lane: rank for rank, lane in enumerate(self._lanes) if lane.role == "worker"}
+
+        def level(card: Card) -> int | None:
+            return card.lane.depth if card.lane and card.lane in ranks else None
+
+        def rank(card: Card) -> int:
+            return ranks.get(card.lane, 0) if card.lane else 0
+
+        self.cards = [
+            card
+            for depth, group in groupby(self.cards, level)
+            for card in (group if depth is None else sorted(group, key=rank))
+        ]
 
     def _order_parallel_cards(self) -> None:
         """Put the results of steps that overlapped in the plan's order. Threads finish in any."""
@@ -84,18 +150,14 @@ class Narration:
     @property
     def models(self) -> str:
         """Which models ran."""
-        if self._models in ({"scripted": True}, {"simulated": True}):
-            return f"{next(iter(self._models))} model"
-        kinds = {"scripted": True, "live": False}
-        names = {k: [n for n, s in self._models.items() if s == v] for k, v in kinds.items()}
-        return (
-            "; ".join(f"{k}: {', '.join(found)}" for k, found in names.items() if found)
-            or "no model"
-        )
+        if self._models in ({"scripted": {"scripted": None}}, {"scripted": {"simulated": None}}):
+            return f"{next(iter(self._models['scripted']))} model"
+        listed = [f"{kind}: {', '.join(names)}" for kind, names in self._models.items()]
+        return "; ".join(listed) or "no model"
 
     @property
     def totals(self) -> str:
         """What the run has cost so far."""
-        tokens = f"{'about ' * any(self._models.values())}{count(self.tokens, 'token')}"
+        tokens = f"{'about ' * self._is_estimate}{count(self.tokens, 'token')}"
         calls, runs = count(self.narrator.calls, "model call"), count(self.tool_runs, "tool run")
         return f"{calls}, {runs}, {tokens}"

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 
 from course.kit.hook import ToolRun
 from course.kit.replies.text import holds_unparsed_call
-from course.runs.trace import Event, Judged, ModelCall
+from course.runs.trace import UNANSWERED, Event, Judged, ModelCall
 from course.support.text import clip, count
-from course.viewer.narration.cards import FROM_MODEL, Card, Narrator, show_call
+from course.viewer.narration.cards import FROM_MODEL, Card, Kind, show_call
+from course.viewer.narration.conversations import Conversation
+from course.viewer.narration.narrator import Narrator
 
 FUSE = "Blown fuse"
+# A trace shows that a run stopped, and never which line of the loop stopped it.
+_STOPPED = "A step limit ends a run so, and so does a hand-over, or a loop that stops too soon."
 
 
 class SymptomFinder:
@@ -17,10 +21,10 @@ class SymptomFinder:
 
     def __init__(self, narrator: Narrator) -> None:
         self._narrator = narrator
-        self._first_asked: dict[tuple[str, str], int] = {}
-        self._open_todos = 0
+        self._first_asked: dict[tuple[Conversation | None, str], int] = {}
+        self._open_todos: dict[Conversation | None, int] = {}
         self._refusal: str | None = None
-        self._ending: tuple[str, str] | None = None
+        self._ending: tuple[Kind, str, str] | None = None
 
     def annotate(self, event: Event, cards: list[Card]) -> Iterator[Card]:
         """An event's cards, with trouble cards among them."""
@@ -30,14 +34,12 @@ class SymptomFinder:
             if card.kind in FROM_MODEL:
                 for run in lost:
                     what = clip(show_call(run.name, run.arguments), 60)
-                    text = (
-                        f"Request {card.number} lacks the result of {what}: the model never saw it."
-                    )
-                    yield Card("trouble", card.number, text, "Lost result")
+                    text = f"Request {card.number} lacks the result of {what}."
+                    yield Card("trouble", card.number, text, "Lost result", card.lane)
                 lost = []
             yield card
             if isinstance(event, ModelCall) and (found := self._inspect(event, card)):
-                yield Card("trouble", card.number, found[1], found[0])
+                yield Card("trouble", card.number, found[1], found[0], card.lane)
 
     def closing(self, error: str | None) -> list[Card]:
         """What is wrong with the way in which the run ended."""
@@ -48,13 +50,14 @@ class SymptomFinder:
         told = error and self._refusal and error.endswith(f": {self._refusal}")
         if error and not error.startswith("ScriptEnded") and not told:
             return [Card("trouble", number, error, "The run raised")]
-        return [Card("trouble", number, self._ending[1], self._ending[0])] if self._ending else []
+        if self._ending is None:
+            return []
+        kind, name, text = self._ending
+        return [Card(kind, number, text, name)]
 
     def _inspect(self, call: ModelCall, card: Card) -> tuple[str, str] | None:
         if card.kind == "call":
-            first = self._first_asked.setdefault(
-                (self._narrator.conversation, card.text), card.number
-            )
+            first = self._first_asked.setdefault((card.lane, card.text), card.number)
             if first < card.number:
                 return "Repeated call", f"The model already asked for this in call {first}."
         if card.kind == "invented":
@@ -66,38 +69,39 @@ class SymptomFinder:
             )
         if card.kind == "refusal" and call.code == "cap":
             return FUSE, "The cap on the live model ended this run. Nothing in the loop did."
-        if card.kind == "answer" and self._open_todos:
-            return (
-                "Todos open",
-                f"The model answers with {count(self._open_todos, 'item')} not done.",
-            )
+        if card.kind == "answer" and (left := self._open_todos.get(card.lane)):
+            return "Todos open", f"The model answers with {count(left, 'item')} not done."
         if card.kind == "refusal" and call.code == "script_ended":
             return FUSE, "The model's own limit ended this run. Nothing in the loop did."
-        if card.kind == "refusal" and call.code != "http":
+        if card.kind == "refusal" and call.code not in ("http", UNANSWERED):
             return "Refused request", "The request is malformed. A hosted API refuses it too."
         return None
 
     def _follow(self, event: Event, cards: list[Card]) -> None:
         """Keep track of the open todos, and of what it would mean if the run ended now."""
-        unfinished = (
-            "The run ended while the model was still at work. Either max_steps ran out, or the "
-            "loop stops too soon."
-        )
         if isinstance(event, ModelCall):
             kinds = {card.kind for card in cards}
             self._ending, self._refusal = None, event.error
-            if "call" in kinds:
-                self._ending = "Call not run", "The run ended here, and nothing ran this call."
-            elif event.reply and event.request.get("stop") and "answer" not in kinds:
-                self._ending = FUSE, unfinished
+            if "call" in kinds and event.logged:
+                self._ending = "end", "No result", "The log ends before this call's result."
+            elif "call" in kinds:
+                unrun = "The run ended here, and no tool of a toolbox ran this call."
+                self._ending = "trouble", "Call not run", unrun
+            elif event.reply and event.request.get("stop") and _lacks_its_answer(event, kinds):
+                self._ending = "end", "No answer", f"The last reply holds none. {_STOPPED}"
         elif isinstance(event, ToolRun):
-            if self._ending:
-                self._ending = FUSE, unfinished
+            if self._narrator.answered:
+                self._ending = "end", "No answer", f"The run ended on a tool call. {_STOPPED}"
             if event.name == "update_todos" and event.error is None:
-                self._open_todos = _remaining(event.result)
+                self._open_todos[cards[0].lane] = _remaining(event.result)
         elif isinstance(event, Judged):
-            failed = FUSE, "The run ended, and no draft had passed."
+            failed: tuple[Kind, str, str] = "end", "No pass", "The run ended on a failed verdict."
             self._ending = None if event.verdict.passed else failed
+
+
+def _lacks_its_answer(call: ModelCall, kinds: set[Kind]) -> bool:
+    """Only in the text protocol does an answer have a label."""
+    return "Observation" in str(call.request["stop"]) and "answer" not in kinds
 
 
 def _remaining(result: str) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from course.support.front_end import Display
+from course.support.front_end import Display, front_end_id
 from course.viewer.html.render import render
 
 NO_CONTROLS = "Run this cell in JupyterLab to get its controls."
@@ -35,20 +35,37 @@ def row(*children: Any) -> Any:
     )
 
 
+def display_widget(widget: Any, text: str) -> Any:
+    """Show a widget, or `text` to a front end that has none. Returns its display handle."""
+    from IPython.display import display
+
+    fallback = Display(text, render("no_controls", text=text))
+    bundle = widget._repr_mimebundle_() | fallback._repr_mimebundle_()
+    return display(bundle, raw=True, display_id=True)
+
+
 def display_steered(
     controls: Any, page: Display, controls_first: bool
 ) -> Callable[[Display], None]:
     """Show the widgets and the page, and return the function that replaces the page."""
+    import ipywidgets
     from IPython.display import display
 
-    # Where the widget cannot be shown, the rest of its bundle is, or else the page's style sheet
-    # rewords JupyterLab's "model not found".
-    fallback = without_controls(Display("", ""))
-    bundle = controls._repr_mimebundle_() | fallback._repr_mimebundle_()
-    style = render("lost_controls")
+    def framed(page: Display) -> Display:
+        lost = render("lost_widget", text="Run this cell again to get its controls back.")
+        return Display(page.text, f'{lost}<div class="lb-steered">{page.html}</div>')
+
+    def replace(new: Display) -> None:
+        # A reloaded browser gets its widgets back, but no longer knows which output a handle means.
+        if front_end_id() == first and not spare.value:
+            handle.update(framed(new))
+        else:
+            spare.value, spare.layout.display = render("rehoused", page=new.html), None
+
+    first, spare = front_end_id(), ipywidgets.HTML(layout={"display": "none"})
     if controls_first:
-        display(bundle, raw=True)
-    handle = display(Display(page.text, style + page.html), display_id=True)
+        display_widget(ipywidgets.VBox([controls, spare]), NO_CONTROLS)
+    handle = display(framed(page), display_id=True)
     if not controls_first:
-        display(bundle, raw=True)
-    return lambda new: handle.update(Display(new.text, style + new.html))
+        display_widget(ipywidgets.VBox([spare, controls]), NO_CONTROLS)
+    return replace

@@ -8,10 +8,14 @@ from typing import Any
 
 from course.kit.types import Plan, Todo
 from course.runs.trace import Event, ModelCall, Trace
-from course.support.front_end import is_watched, show
-from course.viewer.html.pages import cards_html, header_html, panels_html, run_page
+from course.support.front_end import Display, is_watched, show
+from course.viewer.html import pages
+from course.viewer.html.render import render
+from course.viewer.narration.cards import Card
 from course.viewer.narration.narration import Narration
-from course.viewer.narration.panels import PlanFollower, follow_todos
+from course.viewer.narration.panels import follow_todos
+from course.viewer.narration.plans import PlanFollower
+from course.viewer.widgets.controls import display_widget
 
 # Jupyter drops messages beyond about 1,000 a second, so the view repaints at most this often.
 REPAINT_SECONDS = 0.1
@@ -21,6 +25,7 @@ BACKLOG = 60
 GROUP_SIZE = 25
 PACED_CALLS = 10
 LIVE_DRAFTS = 5
+LOST = "This view was saved while its run went on. Run the cell again to see the run."
 
 
 @contextmanager
@@ -43,8 +48,7 @@ def watch(
     view = LiveView(title, pace) if is_watched() else None
     if view:
         trace.listeners.append(view.add)
-    if plan:
-        PlanFollower(trace, plan)
+    follower = PlanFollower(trace, plan) if plan else None
     if todos:
         follow_todos(trace, todos)
     try:
@@ -52,8 +56,10 @@ def watch(
             yield trace
     finally:
         trace.listeners.clear()
+        if follower:
+            follower.close()
         # A notebook that is run by a program must come out the same each time.
-        page = run_page(title, Narration.of(trace), timed=view is not None)
+        page = pages.run_page(title, Narration.of(trace), timed=view is not None)
         if view:
             view.finish(page)
         else:
@@ -61,7 +67,7 @@ def watch(
 
 
 class LiveView:
-    """Widgets that only ever gain children, so that what a reader has unfolded stays unfolded."""
+    """Widgets that are redrawn only if they change, so that what a reader has unfolded stays so."""
 
     def __init__(self, title: str, pace: float) -> None:
         import ipywidgets
@@ -73,14 +79,20 @@ class LiveView:
         self._timer: threading.Timer | None = None
         self._painted_at = 0.0
         self._painted_cards = 0
+        # Each widget of cards: the widget, the places of its cards, and how they were drawn.
+        self._chunks: list[tuple[Any, slice, object]] = []
         self._finished = False
         self._layout = ipywidgets.Layout(margin="0", flex="none")
         self._style = ipywidgets.widgets.widget_string.HTMLStyle()
         self._widgets: list[Any] = [self._layout, self._style]
-        self._header = self._html(header_html(title, self._narration, running=True))
-        self._groups = self._box()
-        self._panels = self._html("")
-        self._handle = display(self._box(self._header, self._groups, self._panels), display_id=True)
+        self._header = self._html(pages.header_html(title, self._narration, running=True))
+        self._lists, self._groups, self._panels = self._html(""), self._box(), self._html("")
+        # A box that fills from below stays scrolled to its end.
+        self._window = ipywidgets.Box([self._groups], layout={"flex_flow": "column-reverse"})
+        self._widgets += [self._window, self._window.layout]
+        self._root = ipywidgets.VBox([self._header, self._lists, self._window, self._panels])
+        self._handle = display_widget(self._root, LOST)
+        self._excuse = display(Display("", render("lost_widget", text=LOST)), display_id=True)
 
     def add(self, event: Event) -> None:
         """Take an event in, and paint it now or very soon."""
@@ -98,11 +110,16 @@ class LiveView:
                 self._timer.daemon = True
                 self._timer.start()
 
-    def finish(self, page: object) -> None:
+    def finish(self, page: Display) -> None:
         """Swap the widgets for a page: a saved widget shows nothing once its kernel is gone."""
+        import ipywidgets
+
         with self._lock:
             self._finished = True
             self._handle.update(page)
+            self._excuse.update({}, raw=True)
+            # A browser that was reloaded meanwhile misses those updates, and still has this box.
+            self._root.children = [ipywidgets.HTML(page.html)]
             for widget in self._widgets:
                 widget.close()
 
@@ -113,17 +130,34 @@ class LiveView:
             self._timer = None
             if self._finished:
                 return
-            if cards := self._narration.cards[self._painted_cards :]:
-                self._painted_cards += len(cards)
+            if (known := len(self._narration.cards)) > self._painted_cards:
+                self._chunks.append((self._html(""), slice(self._painted_cards, known), None))
                 if (
                     not self._groups.children
                     or len(self._groups.children[-1].children) >= GROUP_SIZE
                 ):
                     self._groups.children += (self._box(),)
-                self._groups.children[-1].children += (self._html(cards_html(cards)),)
-            self._header.value = header_html(self._title, self._narration, running=True)
-            self._panels.value = panels_html(self._narration, LIVE_DRAFTS)
+                self._groups.children[-1].children += (self._chunks[-1][0],)
+                self._painted_cards = known
+            self._draw_cards()
+            self._header.value = pages.header_html(self._title, self._narration, running=True)
+            self._lists.value = pages.checklists_html(self._narration)
+            self._window.layout.max_height = (
+                f"{pages.UNDER_A_LIST}em" if self._lists.value else None
+            )
+            self._panels.value = pages.panels_html(self._narration, LIVE_DRAFTS)
             self._painted_at = time.monotonic()
+
+    def _draw_cards(self) -> None:
+        """Draw the new cards, and those of which the run has since told more."""
+        cards, names = self._narration.cards, self._narration.names
+        for number, (widget, places, drawn) in enumerate(self._chunks):
+            after = cards[places.start - 1] if places.start else None
+            blocks = pages.blocks_of(cards[places], names, after)
+            looks = [(one.name, one.depth, *map(_looks, one.cards)) for one in blocks]
+            if looks != drawn:
+                widget.value = pages.cards_html(blocks)
+                self._chunks[number] = widget, places, looks
 
     def _html(self, value: str) -> Any:
         import ipywidgets
@@ -136,3 +170,7 @@ class LiveView:
 
         self._widgets.append(ipywidgets.VBox(children, layout=self._layout))
         return self._widgets[-1]
+
+
+def _looks(card: Card) -> tuple[str, ...]:
+    return card.kind, card.text, card.source, card.note, card.brief

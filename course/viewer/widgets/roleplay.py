@@ -17,7 +17,7 @@ from course.runs.trace import ModelCall, Trace
 from course.support.front_end import Display, is_watched, show
 from course.support.json_data import Json
 from course.support.text import clip
-from course.viewer.html.pages import cards_html
+from course.viewer.html.pages import blocks_of, cards_html
 from course.viewer.html.render import render
 from course.viewer.narration.cards import show_call
 from course.viewer.narration.narration import Narration
@@ -61,7 +61,7 @@ def replay(
         # The last two cards tell of the script's end, which here is only the learner's turn.
         cards, request = narration.cards[:-2], request_html(waiting, narration.narrator.new)
     turn = render("turn", state=state, request=request, returned=None if waiting else returned)
-    return Display(state, header + cards_html(cards) + turn), waiting
+    return Display(state, header + cards_html(blocks_of(cards, narration.names)) + turn), waiting
 
 
 class _Console:

@@ -7,7 +7,7 @@ from functools import partial
 from course.runs.trace import ModelCall, Trace, message_text
 from course.support.front_end import Display, is_watched, show
 from course.support.text import clip, count
-from course.viewer.html.pages import cards_html, panels_html
+from course.viewer.html.pages import Block, cards_html, checklists_html, panels_html
 from course.viewer.html.render import render
 from course.viewer.narration.cards import FROM_MODEL, Card, show_call
 from course.viewer.narration.narration import Narration
@@ -44,7 +44,9 @@ def request_html(call: ModelCall, new: list[int]) -> str:
         for number, message in enumerate(call.messages)
     ]
     raw = json.dumps(call.request, indent=2, ensure_ascii=False)
-    return render("request", messages=messages, tools=offered_tools(call), raw=raw)
+    return render(
+        "request", messages=messages, tools=offered_tools(call), raw=raw, logged=call.logged
+    )
 
 
 def offered_tools(call: ModelCall) -> list[str]:
@@ -75,19 +77,22 @@ def _tool_of(card: Card) -> str:
 class _Stepper:
     def __init__(self, trace: Trace, narration: Narration, predict: bool) -> None:
         self._trace, self._narration, self._predict = trace, narration, predict
-        self._positions = [
-            n for n, event in enumerate(trace.events) if isinstance(event, ModelCall)
-        ]
+        calls = set(map(id, trace.model_calls))
+        self._positions = [n for n, event in enumerate(trace.events) if id(event) in calls]
+        self._names = narration.names
         self._guesses: dict[int, str] = {}
 
     def page(self, number: int) -> Display:
         position = self._positions[number - 1]
         call = self._trace.model_calls[number - 1]
         so_far = Narration(self._trace.events[:position])
-        panels = panels_html(so_far)
+        panels = checklists_html(so_far) + panels_html(so_far)
         so_far.add(call)
         new = so_far.narrator.new
         heading = f"{clip(self._trace.title)}: call {number} of {len(self._positions)}"
+        outcome = self._outcome(number)
+        if lane := next((name for one, name in self._names.items() if one is outcome[0].lane), ""):
+            heading += f", {lane}"
         sent = f"{count(len(call.messages), 'message')}, {len(new)} new"
         hidden = self._predict and number not in self._guesses
         html = render(
@@ -95,7 +100,7 @@ class _Stepper:
             heading=heading,
             sent=sent,
             request=request_html(call, new),
-            outcome="" if hidden else cards_html(self._outcome(number)),
+            outcome="" if hidden else cards_html([Block(outcome)]),
             guess=self._guesses.get(number),
             right=self._is_right(number),
             score=f"{sum(map(self._is_right, self._guesses))} of {len(self._guesses)}",
@@ -136,7 +141,8 @@ class _Stepper:
         """The reply to a call, and what followed it up to the next request."""
         cards = [card for card in self._narration.cards if card.number == number]
         first = next(n for n, card in enumerate(cards) if card.kind in FROM_MODEL)
-        return [card for n, card in enumerate(cards) if n >= first or card.kind == "trouble"]
+        shown = [card for n, card in enumerate(cards) if n >= first or card.kind == "trouble"]
+        return [card for card in shown if card.kind not in ("system", "user")]
 
     def _choices(self) -> list[str]:
         if not self._predict:

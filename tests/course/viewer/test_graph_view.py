@@ -73,8 +73,14 @@ def test_the_timeline_puts_each_try_where_it_happened():
 
 
 def test_a_running_step_reaches_the_edge():
-    assert bars(page(*RETRIED[:5]).html) == [("running", 0, 100)] * 2
-    assert bars(page(*RETRIED[:7]).html)[-1] == ("running", 0, 4)
+    assert bars(run_page("", Narration(RETRIED[:5])).html) == [("running", 0, 100)] * 2
+    assert bars(run_page("", Narration(RETRIED[:7])).html)[-1] == ("running", 0, 4)
+
+
+def test_no_step_is_running_after_the_end():
+    ended = page(*RETRIED[:5])
+    assert [state for state, *_ in bars(ended.html)] == ["stopped"] * 2
+    assert "running" not in ended.text + ended.html
 
 
 def test_instant_steps_in_a_row_do_not_seem_to_overlap():

@@ -1,29 +1,22 @@
 import json
-from contextlib import suppress
 
-import openai
 import pytest
 
 from course import (
-    ScriptEnded,
     Todo,
     Tool,
     Toolbox,
     Trace,
     Verdict,
-    calculate,
     call,
     compare,
-    get_weather,
     open_run,
     save_run,
     say,
-    scripted,
     step_through,
     watch,
     watch_judge,
 )
-from course.runs.trace import Checklist
 from course.viewer.html.pages import run_page
 from course.viewer.narration.narration import Narration
 from course.viewer.widgets.roleplay import replay
@@ -32,30 +25,8 @@ from solutions.planning import parse_plan, run_plan_and_execute, run_plan_and_so
 from solutions.react import run_text_react
 from solutions.reflection import run_reflection
 from solutions.todo import parse_todos, run_todo_agent
+from tests.course.viewer.runs import OSLO, TOOLS, kinds, states, traced, troubles
 from tests.notebooks import answer, edited
-
-TOOLS = Toolbox([get_weather, calculate])
-OSLO = call("get_weather", city="Oslo")
-
-
-def traced(agent, *replies, tools=TOOLS, panels=None, **options):
-    with suppress(openai.APIError, ScriptEnded), watch(**(panels or {})) as trace:
-        agent(scripted(*replies, on_stop="ignore"), "Go.", tools, **options)
-    return trace
-
-
-def kinds(trace):
-    return [card.kind for card in Narration.of(trace).cards if card.kind != "system"]
-
-
-def troubles(trace):
-    return [
-        (card.number, card.source) for card in Narration.of(trace).cards if card.kind == "trouble"
-    ]
-
-
-def states(trace):
-    return [[s for s, _ in event.items] for event in trace.events if isinstance(event, Checklist)]
 
 
 def test_native_and_text_react_look_alike():
@@ -79,7 +50,7 @@ def broken(*change):
 
 def test_trouble_is_named_where_it_happens():
     assert troubles(traced(run_agent, OSLO, OSLO, "Cold.")) == [(2, "Repeated call")]
-    assert troubles(traced(run_agent, OSLO, max_steps=1)) == [(1, "Blown fuse")]
+    assert troubles(traced(run_agent, OSLO, max_steps=1)) == []
     assert troubles(traced(run_agent, OSLO)) == [(2, "Blown fuse")]
     invented = "Action: get_weather[Oslo]\nObservation: hot"
     assert troubles(traced(run_text_react, invented, "Final Answer: 4")) == [
@@ -114,33 +85,10 @@ def test_a_run_that_ends_badly_keeps_its_steps(error, name, capsys):
     assert "4 C, rain" in shown and name in shown
 
 
-def test_the_plan_panel_follows_tool_steps():
-    cities = enumerate(["Gotham", "#1", "Oslo"], 1)
-    steps = [
-        {"id": n, "description": c, "tool": "get_weather", "args": {"city": c}} for n, c in cities
-    ]
-    steps[1] |= {"tool": "calculate", "args": {"expression": "#1"}}
-    trace = traced(
-        run_plan_and_execute, "No.", json.dumps(steps), "1. Cold.", panels={"plan": parse_plan}
-    )
-    assert states(trace) == [
-        ["open"] * 3,
-        ["failed", "open", "open"],
-        ["failed", "skipped", "done"],
-    ]
-
-
 def test_a_plan_is_a_reply_and_the_last_text_is_the_answer():
     plan = '[{"id": 1, "description": "", "tool": "get_weather", "args": {"city": "Oslo"}}]'
     trace = traced(run_plan_and_execute, plan, "Cold.")
     assert kinds(trace) == ["user", "reply", "observation", "user", "answer"]
-
-
-def test_the_plan_panel_follows_agents():
-    trace = traced(
-        run_plan_and_solve, '["a", "b"]', OSLO, "Cold.", say(None), panels={"plan": parse_plan}
-    )
-    assert states(trace)[1:] == [["running", "open"], ["done", "open"], ["done", "failed"]]
 
 
 def test_the_todo_panel_ticks_and_a_broken_parser_harms_nothing():

@@ -1,0 +1,78 @@
+"""Reads the body of a real server's response, whole or streamed, for what the model replied."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from course.kit.replies.text import as_text
+from course.runs.messages import is_message, joined, plain_messages
+from course.support.json_data import Json, dig
+
+
+def outcome_of(body: bytes) -> Json:
+    """`reply`, `finish_reason` and `usage`, or else `error`."""
+    values = list(_values(body))
+    # The Responses API streams its whole response once more at the end.
+    values = [whole for value in values if (whole := dig(value, "response"))][-1:] or values
+    if error := next(filter(None, (dig(value, "error") for value in values)), None):
+        return {"error": as_text(dig(error, "message") or error)}
+    choices = [one for value in values for one in _items(value, "choices") if not one.get("index")]
+    written = [item for value in values for item in _items(value, "output")]
+    written += [choice["message"] for choice in choices if isinstance(choice.get("message"), dict)]
+    if deltas := [choice["delta"] for choice in choices if isinstance(choice.get("delta"), dict)]:
+        written = [_from_deltas(deltas)]
+    if not written:
+        return {"error": "The response held no reply."}
+    written = [one if "type" in one else one | {"role": "assistant"} for one in written]
+    ends = [str(choice["finish_reason"]) for choice in choices if choice.get("finish_reason")]
+    return {
+        "reply": joined(plain_messages(filter(is_message, written))),
+        "finish_reason": ends[-1] if ends else None,
+        "usage": next(filter(None, map(_usage, reversed(values))), None),
+    }
+
+
+def _values(body: bytes) -> Iterator[Any]:
+    """The JSON of the body, or of each of its events that is whole."""
+    events = [line[5:] for line in body.splitlines() if line.startswith(b"data:")]
+    for text in events or [body]:
+        with suppress(ValueError, RecursionError):
+            yield json.loads(text, strict=False)
+
+
+def _items(value: object, key: str) -> list[Json]:
+    found = dig(value, key)
+    return [one for one in found if isinstance(one, dict)] if isinstance(found, list) else []
+
+
+def _from_deltas(deltas: list[Json]) -> Json:
+    def text(pieces: list[Json], *keys: str) -> str:
+        return "".join(as_text(dig(piece, *keys) or "") for piece in pieces)
+
+    calls: dict[object, list[Json]] = {}
+    key: object = None
+    for piece in (piece for delta in deltas for piece in _items(delta, "tool_calls")):
+        # Some servers send no index, and tell their calls apart only by their ids.
+        key = str(piece["index"]) if "index" in piece else as_text(piece.get("id") or key)
+        calls.setdefault(key, []).append(piece)
+    return {
+        "content": text(deltas, "content"),
+        "reasoning_content": text(deltas, "reasoning_content") or text(deltas, "reasoning"),
+        "tool_calls": [
+            {
+                "id": pieces[0].get("id"),
+                "name": next(filter(None, (dig(one, "function", "name") for one in pieces)), ""),
+                "arguments": text(pieces, "function", "arguments"),
+            }
+            for pieces in calls.values()
+        ],
+    }
+
+
+def _usage(value: object) -> tuple[int, int] | None:
+    for names in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens")):
+        read, wrote = (dig(value, "usage", name) for name in names)
+        if isinstance(read, int) and isinstance(wrote, int) and read > 0:
+            return read, wrote
+    return None
