@@ -12,6 +12,7 @@ dependencies:
   - jinja2>=3.1
   - jsonschema>=4.18,<4.25
   - jupyter_core>=5
+  - jupyter_server>=2
   - jupyterlab>=4.4
   - jupytext>=1.17
   - lazy-loader>=0.4

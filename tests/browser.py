@@ -119,6 +119,14 @@ class Notebook:
         kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
         self.page.wait_for_function(f"() => {kernel}?.status === 'idle'", timeout=seconds * 1000)
 
+    def reload(self, idle=True):
+        """Save, and load the page anew. The kernel lives on."""
+        self.finish("docmanager:save")
+        self.page.reload()
+        self.root.locator(".jp-Cell").first.wait_for()
+        if idle:
+            self.wait_until_idle()
+
     def run_all(self):
         self.finish("notebook:run-all-cells")
 

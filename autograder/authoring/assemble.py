@@ -28,6 +28,7 @@ from course.support.text import clip
 _TEXT_MARK = re.compile(r'^<!-- text="(.*)" -->$', re.MULTILINE)
 # With its role in front, a name fits the 64 characters that a cell's id may have.
 _NAME = re.compile(r"[a-z0-9-]{1,59}")
+_FIRST_LINE = "import autograder  # First, to warn of any file of yours that would hide a package."
 _KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 
@@ -85,7 +86,9 @@ def _cells(chapter: Chapter, answer: Callable[[str], str]) -> Iterator[NotebookN
                 if source := source.strip("\n"):
                     yield new_cell("text", named("text", name, source), expand_quizzes(source))
         elif name := cell.metadata.get("given"):
-            source = f"{place(name)}\n\n{cell.source}".strip()
+            source = (
+                f"{_FIRST_LINE * (name == 'imports')}\n\n{place(name)}\n\n{cell.source}".strip()
+            )
             yield new_cell("setup", f"setup-{name}", source, grade_id=f"setup_{name}", locked=True)
         elif name := cell.metadata.get("exercise"):
             if name not in points:

@@ -14,12 +14,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from types import FunctionType
 from typing import Any, NoReturn, TypeAlias
 from unittest import mock
 
 import httpx2
 
+from autograder.checking.event_loops import loop_aside
 from autograder.checking.watchdog import Stopped, Watchdog, time_limit
 from autograder.process import heap_aside, swapped
 from course.support.environment import SWITCH
@@ -27,7 +29,9 @@ from course.support.front_end import kernel
 
 Namespace: TypeAlias = dict[str, Any]
 KEPT_CHARACTERS = 2000
+SHOWN_CHARACTERS = 20_000
 LONGEST_SLEEP = 0.005
+_DEBUGGERS = ("cmd", "pdb", "IPython", "ipykernel")
 
 _SLEEP = time.sleep
 _depth = 0
@@ -57,16 +61,21 @@ def is_guarded() -> bool:
     return _depth > 0
 
 
-def run_guarded(action: Callable[[], object], namespace: Namespace, patience: float = 1) -> Run:
+def run_guarded(
+    action: Callable[[], object], namespace: Namespace, patience: float = 1, is_open: bool = False
+) -> Run:
     """Call `action`, in which the learner's globals are `namespace`. Only Interrupt escapes.
 
-    It gets `patience` times the time limit of a check.
+    It gets `patience` times the time limit of a check. If it `is_open`, the first of what it prints
+    is shown, and a debugger may stop it for as long as it likes.
     """
     global _depth
     run, thread = Run(), threading.get_ident()
     with ExitStack() as stack:
-        for target, values in _stand_ins(run):
+        opened = _open_stand_ins(run, lambda: watchdog) if is_open else _closed_stand_ins(run)
+        for target, values in [*_stand_ins(), *opened]:
             stack.enter_context(swapped(target, values))
+        stack.enter_context(loop_aside())
         stack.enter_context(short_sleeps(namespace, lambda: threading.get_ident() == thread))
         # The SDK sends everything through these, be the client the kit's or the learner's own.
         stack.enter_context(mock.patch.object(httpx2.HTTPTransport, "handle_request", _send))
@@ -131,21 +140,56 @@ def _nothing(*_: object, **__: object) -> None:
     return None
 
 
-def _stand_ins(run: Run) -> Iterator[tuple[Any, Namespace]]:
+def _streams() -> list[Any]:
     # The streams stay and only `write` changes, because logging handlers hold on to the objects.
-    # One line on stderr would make nbgrader give the cell no points.
-    for stream in {sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__}:
-        if hasattr(stream, "__dict__"):
-            yield vars(stream), {"write": run.write, "flush": _nothing}
-    yield vars(builtins), {"input": _input, "exit": _exit, "quit": _exit}
-    yield vars(sys), {"stdin": io.StringIO(), "breakpointhook": _nothing}
+    every = {sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__}
+    return [stream for stream in every if hasattr(stream, "__dict__")]
+
+
+def _stand_ins() -> Iterator[tuple[Any, Namespace]]:
+    yield vars(builtins), {"exit": _exit, "quit": _exit}
     # The watchdog's exception may land in a `__del__`, which Python would report.
     yield vars(sys), {"unraisablehook": _nothing}
     yield vars(getpass), {"getpass": _input}
     yield vars(os), {"_exit": _exit}
     yield os.environ, {SWITCH: "0"}
     if kernel() is not None:
-        shell = kernel().shell
         # IPython's own `exit` raises nothing: it asks the kernel to shut down.
-        yield vars(shell), {"ask_exit": _exit}
-        yield vars(shell.display_pub), {"publish": _nothing, "clear_output": _nothing}
+        yield vars(kernel().shell), {"ask_exit": _exit}
+
+
+def _closed_stand_ins(run: Run) -> Iterator[tuple[Any, Namespace]]:
+    # One line on stderr would make nbgrader give the cell no points.
+    for stream in _streams():
+        yield vars(stream), {"write": run.write, "flush": _nothing}
+    yield vars(builtins), {"input": _input}
+    yield vars(sys), {"stdin": io.StringIO(), "breakpointhook": _nothing}
+    if kernel() is not None:
+        yield vars(kernel().shell.display_pub), {"publish": _nothing, "clear_output": _nothing}
+
+
+def _open_stand_ins(run: Run, watchdog: Callable[[], Watchdog]) -> Iterator[tuple[Any, Namespace]]:
+    usual_input, allowed = builtins.input, SHOWN_CHARACTERS
+
+    def write(usual: Callable[[str], int], text: str) -> int:
+        room = allowed - run.characters
+        if room >= 0:
+            usual(text if len(text) <= room else f"{text[:room]}\n(The rest is not shown.)\n")
+        return run.write(text)
+
+    def ask(*prompt: str) -> str:
+        nonlocal allowed
+        if str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0] not in _DEBUGGERS:
+            raise AskedForInput
+        allowed = run.characters + SHOWN_CHARACTERS
+        watchdog().stop()
+        try:
+            return usual_input(*prompt)
+        finally:
+            watchdog().start()
+
+    for stream in _streams():
+        yield vars(stream), {"write": partial(write, stream.write)}
+    yield vars(builtins), {"input": ask}
+    # A kernel's own does nothing unless JupyterLab's debugger is switched on.
+    yield vars(sys), {"breakpointhook": sys.__breakpointhook__}

@@ -103,8 +103,10 @@ def functions_of(thing: Any, depth: int = 3) -> list[FunctionType]:
         for cell in thing.__closure__ or ():
             with suppress(ValueError):
                 held.append(cell.cell_contents)
+        # A wrapper may be around something built in, as a kernel's `open` is.
+        own = own if type(own) is FunctionType else thing
         # Not the methods that `dataclass` and its like write.
-        is_written = type(own) is FunctionType and own.__code__.co_filename != "<string>"
+        is_written = own.__code__.co_filename != "<string>"
         inner = [one for part in held if callable(part) for one in functions_of(part, depth - 1)]
         return [own, *inner] if is_written or depth == 3 else []
     if issubclass(kind, type):

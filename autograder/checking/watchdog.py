@@ -149,8 +149,13 @@ class Watchdog:
         self._target = threading.current_thread()
         self._tracer = sys.gettrace()
         self._shots = 0
-        self._processor_deadline = time.process_time() + seconds
-        self._wall_deadline = time.monotonic() + seconds * WALL_FACTOR
+        self._seconds = seconds
+        self.start()
+
+    def start(self) -> None:
+        """Begin the watch, or begin it anew."""
+        self._processor_deadline = time.process_time() + self._seconds
+        self._wall_deadline = time.monotonic() + self._seconds * WALL_FACTOR
         with self._lock:
             if not (Watchdog._keeper and Watchdog._keeper.is_alive()):
                 Watchdog._keeper = threading.Thread(target=self._keep, daemon=True)

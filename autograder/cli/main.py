@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -52,6 +53,7 @@ def start(
     with plain_errors():
         placed = place_starters(folder, chapters().values())
     typer.echo(f"Your notebooks are in {folder} ({len(placed)} added).")
+    _warn_of_shadows([folder])
     if not no_open:
         raise typer.Exit(open_lab(folder))
 
@@ -78,7 +80,9 @@ def check(
             from autograder.learner.folders import mark_paths
 
         marked = mark_paths(paths or [_default_folder()], launcher)
-    raise typer.Exit(print_points(marked, as_json))
+    exit_code = print_points(marked, as_json)
+    _warn_of_shadows(notebook.path.parent for notebook in marked)
+    raise typer.Exit(exit_code)
 
 
 @app.command()
@@ -89,16 +93,18 @@ def update(
 ) -> None:
     """Bring new course text into DIR, and keep your answers and your own cells.
 
-    Close the notebooks in JupyterLab first. Each file is backed up before it changes.
+    Each file is backed up before it changes. One that is open in JupyterLab is skipped, and the
+    command then exits with 1.
     """
+    from autograder.learner.update import FAILED
     from autograder.learner.update import update as update_folder
 
-    failed = False
+    exit_code = 0
     with plain_errors():
         for change in update_folder(folder or _default_folder()):
-            typer.echo(f"{change.path}: {change.message}.", err=change.failed)
-            failed |= change.failed
-    raise typer.Exit(2 if failed else 0)
+            typer.echo(f"{change.path}: {change.message}.", err=change.exit_code == FAILED)
+            exit_code = max(exit_code, change.exit_code)
+    raise typer.Exit(exit_code)
 
 
 @app.command()
@@ -108,7 +114,7 @@ def doctor() -> None:
 
     faulty = False
     with plain_errors():
-        for finding in examine():
+        for finding in examine(_default_folder()):
             typer.echo(finding)
             faulty |= finding.is_fault
     raise typer.Exit(int(faulty))
@@ -131,6 +137,14 @@ def build(
             raise typer.Exit(1)
         else:
             typer.echo("The built notebooks match their sources.")
+
+
+def _warn_of_shadows(folders: Iterable[Path]) -> None:
+    from autograder.learner.shadows import shadows
+
+    for folder in dict.fromkeys(folders):
+        for warning in shadows(folder):
+            typer.echo(f"{folder}: {warning}", err=True)
 
 
 def _default_folder() -> Path:

@@ -79,5 +79,5 @@ class SavedAnswers(Stages):
             terminalreporter.line(f"{notebook.chapter}: {total}")
             for report in notebook.reports:
                 terminalreporter.line(f"  {report.headline}")
-                if report.note:
-                    terminalreporter.line(f"    {report.note}")
+                for note in filter(None, [report.note, *report.remarks]):
+                    terminalreporter.line(f"    {note}")

@@ -112,6 +112,8 @@ class Report:
     problem: Failure | None = None
     # The other exercises whose references stood in for the learner's.
     borrowed: list[str] = field(default_factory=list)
+    # What else in the notebook bears on it, and why another door may give other points.
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def stages(self) -> dict[int, list[Outcome]]:
@@ -197,7 +199,8 @@ class Report:
 
     def __str__(self) -> str:
         header = "     ".join([self.headline, *(phrase for _, phrase in self.progress)])
-        return "\n\n".join(filter(None, [header, str(self.failure or ""), _wrap(self.note)]))
+        notes = map(_wrap, [self.note, *self.remarks])
+        return "\n\n".join(filter(None, [header, str(self.failure or ""), *notes]))
 
     def page(self) -> Display:
         """The report for a notebook."""

@@ -10,6 +10,8 @@ import json
 import mmap
 import os
 import sys
+import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -21,11 +23,13 @@ from autograder.checking.watchdog import TIME_LIMIT, Stopped
 from autograder.diagnosis.stops import FATAL
 from autograder.isolation.interpreter import Interpreter
 from autograder.isolation.order import Order
+from autograder.isolation.overlay import Overlay
 from autograder.isolation.tampering import TamperCheck
 from autograder.notebooks.cells import Cell
 from autograder.notebooks.flags import flags_in
 from autograder.notebooks.program import learners_code
 from autograder.notebooks.reader import SavedNotebook
+from autograder.notebooks.script import script_of
 
 # With less memory than this left to take, the next answer could fail for no fault of its own.
 HEADROOM = 128 * 1024 * 1024
@@ -34,8 +38,16 @@ HEADROOM = 128 * 1024 * 1024
 _exit = os._exit
 
 
-def serve(order: Order, channel: IO[bytes], tampering: TamperCheck) -> NoReturn:
-    """Carry out the order, and end this process without waiting for the learner's threads."""
+def serve(
+    order: Order,
+    channel: IO[bytes],
+    tampering: TamperCheck,
+    covers: Callable[[Path], bool] = lambda path: True,
+) -> NoReturn:
+    """Carry out the order, and end this process without waiting for the learner's threads.
+
+    `covers` says at which places outside the scratch folder a write goes to a private copy.
+    """
 
     def send(**message: object) -> None:
         channel.write(json.dumps(message).encode() + b"\n")
@@ -68,13 +80,14 @@ def serve(order: Order, channel: IO[bytes], tampering: TamperCheck) -> NoReturn:
         gc.enable()
         _silence()
         notebook = _unpack(order)
+        Overlay(Path(order.scratch), covers).apply()
+        # That was no doing of the learner's.
+        tampering.undo()
         pieces = learners_code(notebook)
         for flag in flags_in(notebook.chapter, pieces):
             send(flag=flag)
-        interpreter = Interpreter(notebook.chapter, pieces, announce)
-        check_tampering()
-        for exercise in _exercises(order):
-            report = interpreter.grade(exercise)
+        interpreter = Interpreter(notebook.chapter, script_of(notebook, pieces), announce)
+        for report in interpreter.reports(_exercises(order), check_tampering):
             check_tampering()
             send(report=asdict(report))
             if report.ran_away:
@@ -97,9 +110,9 @@ def _silence() -> None:
 
 
 def _unpack(order: Order) -> SavedNotebook:
-    # As in a kernel, except that a learner's file cannot hide a module that grading needs.
     os.chdir(order.folder)
-    sys.path.append(order.folder)
+    os.environ["TMPDIR"] = tempfile.tempdir = order.scratch
+    sys.dont_write_bytecode = True
     Tokens.class_seed = order.seed
     os.environ[TIME_LIMIT] = str(order.seconds)
     cells = [Cell(number, raw) for number, raw in order.cells]

@@ -13,6 +13,8 @@ class Order:
     cells: list[tuple[int, dict[str, Any]]]
     # Where the learner's code runs, and finds its own files.
     folder: str
+    # What that code may write to: its folder, or one around it.
+    scratch: str
     # The exercises that still need a report, each with a file to use in place of its own checks.
     exercises: dict[str, str | None]
     seed: str

@@ -28,6 +28,8 @@ from autograder.isolation.sandbox.confinement import Confinement
 from autograder.isolation.tampering import TamperCheck
 from autograder.notebooks.flags import references_of
 from autograder.notebooks.program import typed_references
+from autograder.notebooks.reader import read_notebook
+from autograder.notebooks.script import script_of
 
 
 def reap(leash: socket.socket) -> NoReturn:
@@ -69,6 +71,7 @@ def _rehearse(chapter: Chapter) -> None:
     for exercise in chapter.exercises:
         grade(exercise.name, namespace[exercise.name])
     references_of(chapter)
+    script_of(read_notebook(chapter.starter_file), [])
     Tokens.forget()
     for thread in set(threading.enumerate()) - {threading.current_thread()}:
         thread.join(1)
@@ -79,9 +82,10 @@ def _be_child(channel: int, confinement: Confinement | None, tampering: TamperCh
     os.set_inheritable(channel, False)
     order = Order.read(os.fdopen(channel, "rb", closefd=False))
     if confinement:
-        confinement.apply(Path(order.folder))
+        confinement.apply(Path(order.scratch))
     linux.prctl(linux.SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-    serve(order, os.fdopen(channel, "wb"), tampering)
+    covers = [confinement.is_temporary] if confinement else []
+    serve(order, os.fdopen(channel, "wb"), tampering, *covers)
 
 
 def _kill_all(child: int) -> None:

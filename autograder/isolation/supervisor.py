@@ -61,8 +61,9 @@ def supervise(
     folder: Path,
     seed: str = "",
     checks: Mapping[str, Path | None] | None = None,
+    scratch: Path | None = None,
 ) -> Marked:
-    """Grade a notebook whose code runs in `folder`.
+    """Grade a notebook whose code runs in `folder`, and writes only there or in a `scratch` around.
 
     `checks` names the only exercises to grade, each with a file to run in place of its own checks.
     When a child hangs or dies, the next one fails that statement or check at once, and goes on.
@@ -71,13 +72,15 @@ def supervise(
     wanted = {name: str(file) if file else None for name, file in (checks or {}).items()}
     wanted = wanted or dict.fromkeys(exercise.name for exercise in chapter.exercises)
     cells = [(cell.number, cell.bare) for cell in notebook.cells if cell.is_code]
-    job = _Job(Order(chapter.id, cells, str(folder.resolve()), wanted, seed, time_limit()))
+    places = str(folder.resolve()), str((scratch or folder).resolve())
+    names, job = list(wanted), _Job(Order(chapter.id, cells, *places, wanted, seed, time_limit()))
     try:
         while job.order.exercises:
             job.run(launcher)
     except UserError as error:
         return Marked(notebook.path, chapter.id, error=str(error), flags=job.flags)
-    return Marked(notebook.path, chapter.id, job.reports, flags=job.flags)
+    reports = sorted(job.reports, key=lambda report: names.index(report.name))
+    return Marked(notebook.path, chapter.id, reports, flags=job.flags)
 
 
 class _Job:

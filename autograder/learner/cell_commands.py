@@ -1,10 +1,11 @@
 """What a learner calls from a notebook's cell, such as `check`, `hint` and `progress`."""
 
 import sys
-from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from autograder.catalogue import Exercise, find_exercise
+from autograder.checking import event_loops
 from autograder.checking.guard import is_guarded
 from autograder.checking.references import called_exercises, reachable
 from autograder.diagnosis.grading import best_attempt, grade
@@ -14,10 +15,12 @@ from autograder.diagnosis.rerun import rerun
 from autograder.isolation.launcher import Launcher
 from autograder.learner.board import Board
 from autograder.learner.folders import mark_paths
-from course.support.front_end import Display, nbgrader_mode, show
+from autograder.learner.hints import HintCounter
+from autograder.learner.shadows import shadows
+from course.support.front_end import Display, kernel, nbgrader_mode, show
 from course.viewer.html.render import render
 
-_hints_taken: Counter[str] = Counter()
+_hints = HintCounter()
 _last_reports: dict[str, tuple[list[object], Report]] = {}
 
 
@@ -35,8 +38,7 @@ def check(name: str, points: float | None = None) -> float:
         # A saved notebook is being read for grading, and this call is in a cell of the learner's.
         return 0.0
     answer = _look_up(exercise)
-    report = grade(name, answer, points)
-    _last_reports[name] = (_parts(answer), report)
+    report = _graded(name, answer, points)
     if report.status != "passed" and nbgrader_mode() == "validate":
         raise CheckFailed(str(report))
     show(report.page())
@@ -59,9 +61,11 @@ def check_hidden(name: str, points: float) -> float:
 def hint(name: str) -> None:
     """Show an exercise's next hint, under those that you have already seen."""
     hints = find_exercise(name).hints
-    _hints_taken[name] += 1
-    seen = hints[: _hints_taken[name]]
-    _show_notes([(f"Hint {n} of {len(hints)}.", text.strip()) for n, text in enumerate(seen, 1)])
+    seen = hints[: _hints.next(name)]
+    notes = [(f"Hint {n} of {len(hints)}.", text.strip()) for n, text in enumerate(seen, 1)]
+    if kernel() is not None and len(seen) < len(hints):
+        notes.append(("Want another?", "Run this cell again, with no other in between."))
+    _show_notes(notes)
 
 
 def ready(*names: str, stage: int = 1) -> bool:
@@ -102,8 +106,7 @@ def _obstacle(name: str, answer: object, stage: int) -> str:
     parts = _parts(answer)
     graded, report = _last_reports.get(name, ([], None))
     if report is None or list(map(id, graded)) != list(map(id, parts)):
-        report = grade(name, answer)
-        _last_reports[name] = (parts, report)
+        report = _graded(name, answer)
     if report.status == "unwritten":
         return "which is not written yet."
     failed = [number for number in report.stages or [1] if number not in report.passed_stages]
@@ -111,7 +114,16 @@ def _obstacle(name: str, answer: object, stage: int) -> str:
         return f'which does not pass stage {failed[0]} yet. `check("{name}")` says why.'
     if report.ran_away:
         return "which had to be stopped in one of its checks, and could hang this cell."
-    return ""
+    return f"which {event_loops.OWN_LOOP}" if report.remarks else ""
+
+
+def _graded(name: str, answer: object, points: float | None = None) -> Report:
+    before = event_loops.loops_begun
+    report = grade(name, answer, points)
+    if event_loops.loops_begun > before:
+        report = replace(report, remarks=[f"Your `{name}` {event_loops.OWN_LOOP}"])
+    _last_reports[name] = (_parts(answer), report)
+    return report
 
 
 def _parts(answer: object) -> list[object]:
@@ -142,6 +154,7 @@ def progress(folder: str | Path = ".") -> None:
     with Launcher() as launcher:
         board = Board.of(mark_paths([Path(folder)], launcher))
     problems = [f"Cannot read {one.path}: {one.error}." for one in board.unreadable]
+    problems += shadows(Path(folder))
     html = render(
         "board", package="autograder.learner", board=board, marks=MARKS, problems=problems
     )

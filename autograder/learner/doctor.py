@@ -4,12 +4,14 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import metadata
+from pathlib import Path
 
 import openai
 from packaging.requirements import Requirement
 
 from autograder.catalogue import chapters
 from autograder.diagnosis.grading import grade
+from autograder.learner.shadows import shadows
 from autograder.notebooks.program import typed_references
 from course import CapReached, Toolbox, find_json, get_weather, strip_think
 from course.kit.replies.text import holds_unparsed_call
@@ -61,9 +63,10 @@ class Finding:
         return f"{'!' if self.is_fault else ' '} {self.topic:<12}{self.text}"
 
 
-def examine() -> Iterator[Finding]:
-    """Each finding, as soon as it is made."""
+def examine(folder: Path) -> Iterator[Finding]:
+    """Each finding, as soon as it is made. `folder` has the learner's notebooks."""
     yield from _install()
+    yield from (Finding("Your files", warning, is_fault=True) for warning in shadows(folder))
     try:
         switch = "the live model" if is_switched_on() else f"their scripts; {SWITCH}=1 changes that"
         if not (is_configured() or is_switched_on()):

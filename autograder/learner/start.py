@@ -16,7 +16,8 @@ from course.support.atomic import write_atomically
 def open_lab(folder: Path) -> int:
     """Run JupyterLab in the folder, on the first chapter, until it is shut down."""
     first = next(iter(chapters().values())).starter_file.name
-    command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{first}"]
+    # Without -P, a file of the learner's could stand in for a module that JupyterLab imports.
+    command = [sys.executable, "-P", "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{first}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         # As in a container, where JupyterLab would refuse to start. It still listens on loopback.
         command.append("--allow-root")

@@ -9,16 +9,16 @@ from pathlib import Path
 
 from autograder.catalogue import chapters
 from autograder.errors import UserError
-from autograder.learner.folders import notebooks_in
+from autograder.learner.folders import is_a_chapter, read_folder
+from autograder.learner.open_notebooks import OpenNotebooks
 from autograder.learner.start import place_starters
-from autograder.notebooks.cells import KEY
 from autograder.notebooks.merge import merged
-from autograder.notebooks.reader import NoChapter, SavedNotebook, Unreadable, master, read_notebook
+from autograder.notebooks.reader import SavedNotebook, Unreadable
 from course.support.atomic import write_atomically
-from course.support.json_data import dig
 from course.support.text import encodable
 
 BACKUPS = "backups"
+SKIPPED, FAILED = 1, 2
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Change:
 
     path: Path
     message: str
-    failed: bool = False
+    exit_code: int = 0
 
 
 def update(folder: Path) -> Iterator[Change]:
@@ -37,37 +37,28 @@ def update(folder: Path) -> Iterator[Change]:
     backups = folder / BACKUPS / time.strftime("%Y-%m-%d_%H%M%S")
     while backups.exists():
         backups = backups.with_name(backups.name + "+")
-    present = set()
-    for path in notebooks_in(folder):
-        try:
-            notebook = read_notebook(path)
-            if _is_a_chapter(notebook):
-                present.add(notebook.chapter)
-                yield _update(notebook, backups)
-        except NoChapter:
+    present, opened = set(), OpenNotebooks(folder)
+    for path, notebook in read_folder(folder).items():
+        if not is_a_chapter(path, notebook):
             continue
-        except Unreadable as error:
-            yield Change(path, f"left untouched, because {error}", failed=True)
+        if isinstance(notebook, Unreadable):
+            yield Change(path, f"left untouched, because {notebook}", FAILED)
+            continue
+        present.add(notebook.chapter)
+        try:
+            yield _update(notebook, backups, opened)
         except OSError as error:
-            yield Change(
-                path, f"left untouched, because writing failed: {error.strerror}", failed=True
-            )
+            yield Change(path, f"left untouched, because writing failed: {error.strerror}", FAILED)
     for path in place_starters(folder, [c for c in chapters().values() if c not in present]):
         yield Change(path, "added")
 
 
-def _is_a_chapter(notebook: SavedNotebook) -> bool:
-    """A scratch notebook that happens to define an exercise is not to be filled with a chapter."""
-    originals = master(notebook.chapter)
-    known = {cell.source for cell in originals if cell.role == "text"} | {c.id for c in originals}
-    shared = any(cell.id in known or cell.source in known for cell in notebook.cells)
-    return shared or bool(dig(notebook.raw, "metadata", KEY))
-
-
-def _update(notebook: SavedNotebook, backups: Path) -> Change:
+def _update(notebook: SavedNotebook, backups: Path, opened: OpenNotebooks) -> Change:
     new = merged(notebook)
     if new == notebook.raw:
         return Change(notebook.path, "up to date")
+    if doubt := opened.doubt(notebook.path):
+        return Change(notebook.path, f"skipped, because {doubt}", SKIPPED)
     backups.mkdir(parents=True, exist_ok=True)
     shutil.copy2(notebook.path, backups / notebook.path.name)
     text = json.dumps(new, indent=1, ensure_ascii=False, sort_keys=True)

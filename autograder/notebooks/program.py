@@ -1,7 +1,7 @@
-"""Picks out of a saved notebook the code that grading runs.
+"""Picks out of a saved notebook the code that its learner wrote.
 
 Set-up comes from the master, never from the learner's file. From that file come the answers, the
-learner's own cells, and whatever they have defined inside a demo. No demo is run.
+learner's own cells, and whatever they have added to a cell of the course's.
 """
 
 import ast
@@ -19,8 +19,7 @@ from autograder.notebooks.reader import SavedNotebook, definitions, master
 CELL_PATIENCE = 4
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_DECLARATIONS = (*_DEFINITIONS, ast.Import, ast.ImportFrom)
-_BINDINGS = (*_DECLARATIONS, ast.Assign, ast.AnnAssign)
+DECLARATIONS = (*_DEFINITIONS, ast.Import, ast.ImportFrom)
 # Cell magics whose body is Python that runs in the notebook's own namespace.
 _TRANSPARENT = ("%%time", "%%capture", "%%prun")
 
@@ -35,6 +34,11 @@ class Piece:
     statements: list[ast.stmt]
     answers: frozenset[str] = frozenset()
     error: SyntaxError | None = None
+    # The exercises whose stubs it holds.
+    stubs: frozenset[str] = frozenset()
+    # Whether it is all the course's, and whether it is a demo, of which only a part may be run.
+    is_given: bool = False
+    is_demo: bool = False
 
     @property
     def label(self) -> str:
@@ -46,7 +50,7 @@ class Piece:
 def setup_code(chapter: Chapter) -> list[Piece]:
     """The master's locked cells, which run before anything of the learner's."""
     cells = [cell for cell in master(chapter) if cell.role == "setup"]
-    return [Piece(0, *_parse(cell.source)) for cell in cells]
+    return [Piece(0, *parse(cell.source)) for cell in cells]
 
 
 def learners_code(notebook: SavedNotebook) -> list[Piece]:
@@ -55,27 +59,29 @@ def learners_code(notebook: SavedNotebook) -> list[Piece]:
     names = {exercise.name for exercise in notebook.chapter.exercises}
     pieces = []
     for cell in notebook.cells:
-        original = _original(cell, originals)
+        original = original_of(cell, originals)
         role = original.role if original else cell.built_as
         # The master may since have reworded or dropped a cell that an earlier release built.
         is_given = (original and cell.source == original.source) or not cell.is_edited
         if not cell.is_code or (is_given and role not in ("", "answer")):
             continue
         try:
-            source, statements = _parse(cell.source)
+            source, statements = parse(cell.source)
         except SyntaxError as error:
             meant = names & {cell.grade_id, *definitions(cell.source)}
             pieces.append(Piece(cell.number, cell.source, [], frozenset(meant), error))
             continue
         if role in ("setup", "check", "demo"):
             statements = _added(statements, original.source if original else "", role, names)
-        statements = [s for s in statements if not (bound_names(s) & names and _is_stub(s))]
+        stubs = [one for one in statements if bound_names(one) & names and _is_stub(one)]
+        statements = [statement for statement in statements if statement not in stubs]
+        unwritten = frozenset(name for stub in stubs for name in bound_names(stub))
         defined = names & {name for statement in statements for name in bound_names(statement)}
-        pieces.append(Piece(cell.number, source, statements, frozenset(defined)))
+        pieces.append(Piece(cell.number, source, statements, frozenset(defined), stubs=unwritten))
     return pieces
 
 
-def _original(cell: Cell, originals: list[Cell]) -> Cell | None:
+def original_of(cell: Cell, originals: list[Cell]) -> Cell | None:
     """The master's cell that this one came from. A copy that was changed is the learner's own."""
     for key in ("id", "grade_id", "source"):
         if value := getattr(cell, key):
@@ -88,15 +94,14 @@ def _original(cell: Cell, originals: list[Cell]) -> Cell | None:
 def _added(
     statements: list[ast.stmt], given_source: str, role: str, names: set[str]
 ) -> list[ast.stmt]:
-    """What the learner defined inside a cell of the course's, which an answer may rely on."""
-    before = _parse(given_source)[1]
+    """What the learner put inside a cell of the course's, which an answer may rely on."""
+    before = parse(given_source)[1]
     unchanged = {ast.dump(statement) for statement in _with_nested(before)}
     given = {name for s in before for name in bound_names(s)} - names if role == "setup" else set()
     return [
         statement
         for statement in _with_nested(statements)
-        if isinstance(statement, _BINDINGS)
-        and ast.dump(statement) not in unchanged
+        if ast.dump(statement) not in unchanged
         and (
             isinstance(statement, ast.Import | ast.ImportFrom) or not bound_names(statement) & given
         )
@@ -110,13 +115,13 @@ def _with_nested(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
         waiting: list[ast.AST] = [statement]
         while waiting:
             node = waiting.pop()
-            if not isinstance(node, _DECLARATIONS):
+            if not isinstance(node, DECLARATIONS):
                 waiting += reversed(list(ast.iter_child_nodes(node)))
             elif node is not statement:
                 yield node
 
 
-def _parse(source: str) -> tuple[str, list[ast.stmt]]:
+def parse(source: str) -> tuple[str, list[ast.stmt]]:
     """A cell as plain Python, with its lines where they were, and its statements."""
     head, newline, body = source.lstrip("\n").partition("\n")
     if head.split()[:1] and head.split()[0] in _TRANSPARENT:
@@ -148,7 +153,7 @@ def bound_names(statement: ast.stmt) -> set[str]:
             names.add(node.name)
             continue
         if isinstance(node, ast.alias):
-            names.add(node.asname or node.name)
+            names.add(node.asname or node.name.partition(".")[0])
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             names.add(node.id)
         waiting += ast.iter_child_nodes(node)

@@ -23,6 +23,7 @@ from autograder.classroom.store.version import checks_version
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
 from autograder.isolation.supervisor import supervise
+from autograder.notebooks.outputs import shown_above
 from autograder.notebooks.reader import SavedNotebook
 from course.support.text import encodable
 
@@ -107,7 +108,9 @@ class ChapterGrader:
         with self._launcher.scratch() as scratch:
             write_files(scratch, files)
             shown = supervise(notebook, self._launcher, scratch, self._seed, {})
-        result = replace(result, error=shown.error or "", reports=shown.reports, flags=shown.flags)
+        more = shown_above(notebook, shown.reports).items()
+        flags = [*shown.flags, *(f"The saved output of {name} {said}." for name, said in more)]
+        result = replace(result, error=shown.error or "", reports=shown.reports, flags=flags)
         if shown.error or not self._hidden.files:
             return result
         # Nothing of this is kept but pass or fail.

@@ -151,7 +151,9 @@ def is_notebook(name: str, data: bytes) -> bool:
 def own_code(notebook: SavedNotebook) -> list[str]:
     """The code cells that differ from the starter's."""
     given = {cell.source.strip() for cell in master(notebook.chapter)} | {""}
-    sources = [cell.source.strip() for cell in notebook.cells if cell.is_code]
+    # An earlier release may have worded a cell otherwise.
+    touched = [cell for cell in notebook.cells if cell.is_edited or cell.role == "answer"]
+    sources = [cell.source.strip() for cell in touched if cell.is_code]
     return [text for text in sources if text not in given and not _is_check_call(text)]
 
 

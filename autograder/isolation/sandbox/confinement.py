@@ -3,9 +3,12 @@
 import os
 import resource
 import struct
-import tempfile
+import threading
 from contextlib import suppress
+from multiprocessing.context import ForkContext
+from multiprocessing.pool import Pool, ThreadPool
 from pathlib import Path
+from typing import Any
 
 from autograder.isolation.sandbox import landlock, linux, seccomp
 
@@ -13,6 +16,7 @@ MAX_MEMORY = 1024 * 1024 * 1024
 MAX_FILE = 64 * 1024 * 1024
 MAX_OPEN_FILES = 512
 
+_TEMPORARY = ("/tmp", "/var/tmp")
 _CAPSET = {"x86_64": 126, "aarch64": 91}
 _CAPABILITIES_VERSION = 0x20080522
 # Root keeps only the right to read past a file's mode, without which it may not reach Python.
@@ -24,6 +28,7 @@ class Confinement:
 
     def __init__(self, private: list[Path]) -> None:
         self._readable = landlock.readable(private)
+        self._private = private
         self._landlock = landlock.version()
         self._seccomp = _can_filter()
 
@@ -41,9 +46,17 @@ class Confinement:
         }
         return [gap for gap, is_open in gaps.items() if is_open]
 
+    def is_temporary(self, path: Path) -> bool:
+        """Whether this is a place in the system's temporary folder, and none of the grader's."""
+        taken = [*self._private, *self._readable]
+        return any(map(path.is_relative_to, _TEMPORARY)) and not any(
+            map(path.is_relative_to, taken)
+        )
+
     def apply(self, scratch: Path) -> None:
         """Confine this process, for good, to work in `scratch`."""
-        os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+        os.environ["HOME"] = str(scratch)
+        ThreadPool.__init__ = _start_thread_pool  # type: ignore[method-assign, assignment]
         pages = int(Path("/proc/self/statm").read_bytes().split()[0])
         limits = {
             resource.RLIMIT_AS: pages * resource.getpagesize() + MAX_MEMORY,
@@ -61,6 +74,17 @@ class Confinement:
         if self._seccomp:
             seccomp.confine()
         _drop_capabilities()
+
+
+class _AmongThreads(ForkContext):
+    def Lock(self) -> Any:
+        return threading.Lock()
+
+
+def _start_thread_pool(pool: Pool, *arguments: Any, **named: Any) -> None:
+    """Its usual locks are files in /dev/shm, through which submissions could reach each other."""
+    named["context"] = _AmongThreads()
+    Pool.__init__(pool, *arguments, **named)
 
 
 def _drop_capabilities() -> None:

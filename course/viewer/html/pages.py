@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -105,9 +106,10 @@ def run_page(title: str, narration: Narration, timed: bool = True) -> Display:
 
 
 def show_json(value: object, title: str = "") -> None:
-    """Show JSON on one line, which a click unfolds."""
-    line = as_text([value])[1:-1]
-    whole = json.dumps(value, indent=2, default=str, ensure_ascii=False)
+    """Show a value or its JSON on one line, which a click unfolds. Other text stays as it is."""
+    whole = line = as_text(value).strip()
+    with suppress(ValueError, RecursionError):
+        whole = json.dumps(json.loads(line), indent=2, ensure_ascii=False)
     html = render("json", title=title, line=line, whole=whole)
     show(Display(encodable(f"{title} {line}".strip()), html))
 

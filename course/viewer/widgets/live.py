@@ -25,7 +25,7 @@ BACKLOG = 60
 GROUP_SIZE = 25
 PACED_CALLS = 10
 LIVE_DRAFTS = 5
-LOST = "This view was saved while its run went on. Run the cell again to see the run."
+LOST = "The live view of this run cannot be shown here. Run the cell again to see it."
 
 
 @contextmanager

@@ -1,16 +1,15 @@
 """Turns a function in a notebook that makes an MCP server into a program that a host can start."""
 
 import ast
-import dis
 import inspect
 import linecache
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 from course.support.atomic import write_atomically
+from course.support.names import globals_in
 
 _MAIN = """\
 if __name__ == "__main__":
@@ -45,7 +44,7 @@ def _sources(name: str, namespace: dict[str, Any], seen: set[str]) -> Iterator[s
         return
     seen.add(name)
     source = _definition(name, namespace)
-    for used in _globals_in(compile(source, "<definition>", "exec", dont_inherit=True)):
+    for used in globals_in(compile(source, "<definition>", "exec", dont_inherit=True)):
         yield from _sources(used, namespace, seen)
     yield source
 
@@ -97,12 +96,3 @@ def _defining(name: str, statement: ast.stmt, cell: str) -> str:
         case _:
             bound = []
     return "\n".join(cell.split("\n")[first - 1 : statement.end_lineno]) if name in bound else ""
-
-
-def _globals_in(code: CodeType) -> Iterator[str]:
-    for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
-            yield instruction.argval
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _globals_in(constant)

@@ -88,7 +88,7 @@ def test_an_update_that_inserts_removes_moves_and_rewords(loopbook, monkeypatch,
     (tmp_path / "new.md").write_text(source.replace("\n## ", "\n## On: "), encoding="utf-8")
     monkeypatch.setattr(Chapter, "text_file", tmp_path / "new.md")
     built = assemble(chapter, stubbed).cells
-    for module in ("notebooks.merge", "learner.update"):
+    for module in ("notebooks.merge", "learner.folders"):
         monkeypatch.setattr(f"autograder.{module}.master", lambda _: as_master(built))
 
     path = save(old, tmp_path / "work" / "01_loop.ipynb")

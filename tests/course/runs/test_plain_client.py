@@ -26,6 +26,7 @@ def whole(message, **extra):
 
 def streamed(*deltas, usage=None):
     chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    chunks[0]["object"] = "chat.completion.chunk"
     chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]})
     chunks += [{"choices": [], "usage": usage}] if usage else []
     return 200, (f"data: {line}\n\n" for line in [*map(json.dumps, chunks), "[DONE]"]), EVENTS

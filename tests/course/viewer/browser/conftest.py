@@ -11,15 +11,20 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
+@pytest.fixture(scope="package")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
 # Playwright keeps an event loop running, which must be gone before another test needs its own.
 @pytest.fixture(scope="package")
-def lab(tmp_path_factory):
+def lab(tmp_path_factory, home):
     from tests import browser as lab
 
     if not lab.chromium():
         unavailable("Chromium is not on PATH. LOOPBOOK_BROWSER can name it.")
     folder = tmp_path_factory.mktemp("work")
-    with lab.server(folder, tmp_path_factory.mktemp("home")) as address, lab.browser() as browser:
+    with lab.server(folder, home) as address, lab.browser() as browser:
         yield folder, address, browser.new_context(viewport={"width": 1200, "height": 900})
 
 
