@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+import psutil
 
 from course.support.json_data import dig
 
@@ -53,14 +54,26 @@ class OpenNotebooks:
 
 def _open_in(server: dict[str, Any]) -> list[str]:
     """The notebooks that have a kernel, and those in JupyterLab's tabs, which need not have one."""
+    has_browser = _has_browser(server)
     headers = {"authorization": f"token {server['token']}"} if server["token"] else {}
     with httpx2.Client(
         base_url=server["url"], headers=headers, timeout=SECONDS, trust_env=False
     ) as client:
         sessions = client.get("api/sessions").raise_for_status().json()
         layout = client.get("lab/api/workspaces/default")
-    tabs = dig(layout.json(), "data", "layout-restorer:data", "main") if layout.is_success else None
+    is_shown = has_browser and layout.is_success
+    tabs = dig(layout.json(), "data", "layout-restorer:data", "main") if is_shown else None
     return [*(str(dig(session, "path")) for session in sessions), *_notebooks_in(tabs)]
+
+
+def _has_browser(server: dict[str, Any]) -> bool:
+    """JupyterLab remembers its tabs after the browser has gone."""
+    try:
+        connections = psutil.Process(server["pid"]).net_connections("tcp")
+    except psutil.Error:
+        return True
+    port = server["port"]
+    return any(one.status == "ESTABLISHED" and one.laddr[1:] == (port,) for one in connections)
 
 
 def _notebooks_in(layout: object) -> list[str]:

@@ -142,7 +142,7 @@ class Narrator:
             if role in ("system", "developer"):
                 yield Card("system", self.calls, text)
             elif role == "tool" or (role == "user" and text.startswith("Observation:")):
-                text = text.removeprefix("Observation:").strip()
+                text = text if role == "tool" else text.removeprefix("Observation:").strip()
                 if not _deliver(text, message.get("tool_call_id"), unsent):
                     is_error = text.startswith("Error")
                     yield Card("error" if is_error else "observation", self.calls, text)

@@ -1,6 +1,8 @@
 """`loopbook start` and `loopbook update`."""
 
 import json
+import os
+from contextlib import ExitStack
 
 import nbformat
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from autograder.catalogue import chapters
 from autograder.notebooks.cells import digest
 from tests.notebooks import cell, code, insert, reference, save, scratch, starter
+from tests.provider import Provider, serving
 
 DEMO, TEXT = "demo-watch-it-run-1", "text-watch-it-run-1"
 AGENT = reference("run_agent")
@@ -127,3 +130,21 @@ def test_a_failed_write_leaves_the_old_file(loopbook, tmp_path, monkeypatch):
     assert "No space left" in loopbook("update", tmp_path).stderr
     assert load(path) == notebook
     assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize(("status", "says"), [(403, "would not say"), (None, "updated")])
+def test_a_server_that_will_not_say_stops_an_update_and_a_dead_one_does_not(
+    status, says, loopbook, tmp_path, monkeypatch
+):
+    notebook = starter("01_loop")
+    aged(notebook, TEXT, "Old words.")
+    save(notebook, tmp_path / "work" / "01_loop.ipynb")
+    monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(tmp_path))
+    monkeypatch.setattr(Provider, "do_GET", lambda self: self.send_error(status), raising=False)
+    with ExitStack() as stack:
+        server = stack.enter_context(serving())
+        found = {"url": server.url, "port": server.server_port, "pid": os.getpid(), "token": ""}
+        save(found | {"root_dir": str(tmp_path)}, tmp_path / "jpserver-1.json")
+        if status is None:
+            stack.close()
+        assert says in loopbook("update", tmp_path / "work").stdout

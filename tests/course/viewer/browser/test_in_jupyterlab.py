@@ -199,3 +199,4 @@ def test_views_outlive_their_kernel(open_notebook):
     expect(view).to_contain_text("19 C, overcast")
     expect(view).to_contain_text("call 2 of 2")
     expect(view.get_by_text("model not found")).to_have_css("font-size", "0px")
+    expect(view.get_by_text("to get its controls back")).to_be_visible()

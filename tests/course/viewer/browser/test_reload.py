@@ -1,10 +1,13 @@
 """What a reload of the browser, or an update from a terminal, does to an open notebook."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.autograder.learner.test_update import TEXT, aged
+from tests.browser import TOKEN
 from tests.course.viewer.browser.test_in_jupyterlab import BLOCKED, started
-from tests.notebooks import starter
+from tests.notebooks import save, starter
 
 STEERED = [
     "step_through(trace)",
@@ -47,18 +50,30 @@ def test_a_reload_in_mid_run_shows_its_end_or_says_what_to_do(open_notebook, lab
         1
     )
     expect(view.get_by_text("Run the cell again")).to_be_visible()
-    expect(view.get_by_text("model not found")).to_have_css("font-size", "0px")
+    expect(view.get_by_text("model not found")).to_be_hidden()
 
 
 def test_update_skips_an_open_notebook(open_notebook, lab, home, loopbook, monkeypatch):
     monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(home / "data" / "runtime"))
     old = starter("01_loop")
     aged(old, TEXT, "Old words.")
-    notebook, file = open_notebook(old), lab[0] / "test_update_skips_an_open_notebook.ipynb"
+    file = save(old, lab[0] / "mine.ipynb")
     before = file.read_bytes()
-    result = loopbook("update", lab[0])
-    assert f"{file.name}: skipped, because it is open in JupyterLab" in result.stdout
-    assert (result.exit_code, file.read_bytes()) == (1, before)
 
-    notebook.close()
-    assert f"{file.name}: updated" in loopbook("update", lab[0]).stdout
+    def update():
+        result = loopbook("update", lab[0])
+        return result.exit_code, re.search(r"mine.ipynb: (\w+)", result.stdout)[1]
+
+    open_notebook()
+    page = open_notebook(file.name).page
+    assert update() == (1, "skipped")
+
+    # Without a kernel, it is known by its tab.
+    layout = f"{lab[1]}/lab/api/workspaces/default?token={TOKEN}"
+    while "notebook:mine.ipynb" not in page.evaluate("u => fetch(u).then(r => r.text())", layout):
+        page.wait_for_timeout(200)
+    page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+    assert (update(), file.read_bytes()) == ((1, "skipped"), before)
+
+    monkeypatch.setattr("autograder.learner.open_notebooks._has_browser", lambda server: False)
+    assert update() == (0, "updated")
