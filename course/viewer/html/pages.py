@@ -21,11 +21,11 @@ from course.viewer.narration.cards import FROM_MODEL, Card, show_mark
 from course.viewer.narration.conversations import Conversation
 from course.viewer.narration.lines import lane_lines
 from course.viewer.narration.narration import Narration
+from course.viewer.narration.panels import TODOS
 from course.viewer.narration.plans import PLAN
 
-SCROLL_ABOVE = 40
-# In em. Under a plan or a todo list, the cards scroll so that both fit on one screen.
-TALLEST, UNDER_A_LIST = 48, 34
+# Above how many cards they scroll, and at which height in em. A todo list stays on the screen.
+ALONE, UNDER_A_LIST = (40, 48), (14, 34)
 MAX_DIFF_WORDS = 2000
 
 
@@ -94,9 +94,10 @@ def panels_html(narration: Narration, last_drafts: int | None = None, timed: boo
 def run_page(title: str, narration: Narration, timed: bool = True) -> Display:
     """A whole run. Unless it is `timed`, the page holds nothing that was read from a clock."""
     cards, names = narration.cards, narration.names
-    height = UNDER_A_LIST if narration.checklists else TALLEST * (len(cards) > SCROLL_ABOVE)
+    most, height = UNDER_A_LIST if TODOS in narration.checklists else ALONE
     html = header_html(title, narration) + checklists_html(narration)
-    html += cards_html(blocks_of(cards, names), height) + panels_html(narration, timed=timed)
+    html += cards_html(blocks_of(cards, names), height if len(cards) > most else 0)
+    html += panels_html(narration, timed=timed)
     lines = [_summary(title, narration), *lane_lines(cards, names)]
     for graph in narration.graphs:
         lines += graph_lines(graph)

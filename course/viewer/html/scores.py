@@ -109,13 +109,14 @@ def _heaps(
         for kind, failed in sorted(heaps.items()):
             seen = [one for one in failed if 0 < len(one.trace.events) <= OPENED_EVENTS]
             first = list({one.task: one for one in seen}.values())[:OPENED]
-            runs = [run_page(name, Narration.of(one.trace), timed=False).html for one in first]
-            tasks = [(one.task.question, one.task.answer) for one in first]
+            title = f"{name}{kind}: read {len(first)} of {count(len(failed), 'failure')}"
             if first:
-                yield {
-                    "title": f"{name}{kind}: read {len(first)} of {count(len(failed), 'failure')}",
-                    "trials": [(*task, run) for task, run in zip(tasks, runs, strict=True)],
-                }
+                yield {"title": title, "runs": [_failed_run(one) for one in first]}
+
+
+def _failed_run(trial: Trial) -> str:
+    title = f"The answer should be {trial.task.answer}"
+    return run_page(title, Narration.of(trial.trace), timed=False).html
 
 
 def source(results: Results) -> str:

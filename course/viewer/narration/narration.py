@@ -98,7 +98,10 @@ class Narration:
             lane.role = "planner"
         elif lane.role == "judge":
             self._name_writer(call.text)
-        self._answers += [card for card in cards if card.kind == "answer"]
+        # The run went on, so what looked like its answer was not.
+        for card in self._answers:
+            card.kind = "reply" if card.lane is lane else "conclusion"
+        self._answers = [card for card in cards if card.kind == "answer"]
         while self._answers and len(self._lanes) > 1:
             self._answers.pop().kind = "conclusion"
 

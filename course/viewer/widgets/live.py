@@ -13,7 +13,7 @@ from course.viewer.html import pages
 from course.viewer.html.render import render
 from course.viewer.narration.cards import Card
 from course.viewer.narration.narration import Narration
-from course.viewer.narration.panels import follow_todos
+from course.viewer.narration.panels import TODOS, follow_todos
 from course.viewer.narration.plans import PlanFollower
 from course.viewer.widgets.controls import display_widget
 
@@ -142,9 +142,8 @@ class LiveView:
             self._draw_cards()
             self._header.value = pages.header_html(self._title, self._narration, running=True)
             self._lists.value = pages.checklists_html(self._narration)
-            self._window.layout.max_height = (
-                f"{pages.UNDER_A_LIST}em" if self._lists.value else None
-            )
+            if TODOS in self._narration.checklists:
+                self._window.layout.max_height = f"{pages.UNDER_A_LIST[1]}em"
             self._panels.value = pages.panels_html(self._narration, LIVE_DRAFTS)
             self._painted_at = time.monotonic()
 

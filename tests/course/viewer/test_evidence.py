@@ -164,6 +164,11 @@ def test_a_hybrid_that_ran_out_has_no_answer(budget, watched):
     assert answers(hybrid(*ROUND, verdict(False), max_calls=budget, watched=watched)) == []
 
 
+def test_an_answer_that_was_sent_back_is_not_the_answer():
+    updates = [call("update_todos", todos=[item]) for item in ("Pack", "[x] Pack")]
+    assert answers(traced(run_todo_agent, updates[0], "Early.", updates[1], "Now.")) == ["Now."]
+
+
 def test_a_plan_without_tools_ends_in_its_writers_answer():
     trace = traced(run_plan_and_solve, '["Add", "Halve"]', "4", "2", "It is 2.")
     assert lanes(trace) == ["planner", "worker 1", "worker 2", "writer"]

@@ -68,7 +68,7 @@ def test_lanes_failures_and_json(open_notebook):
     answer, whole = view.locator(".lb-trial .lb-answer").first, view.locator(".lb-json > div")
     for hidden in (answer, whole):
         expect(hidden).to_be_hidden()
-    for summary in (".lb-failures > summary", ".lb-trial > summary", ".lb-json > summary"):
+    for summary in (".lb-failures > summary", ".lb-json > summary"):
         view.locator(summary).first.click()
     for shown in (answer, whole):
         expect(shown).to_be_visible()
