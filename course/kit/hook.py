@@ -1,7 +1,7 @@
 """The kit's one tie to the outside: whoever listens here hears of each use of a tool."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -14,6 +14,8 @@ class ToolRun:
     result: str = ""
     error: str | None = None
     ran: bool = True
+    # The thread or task that it was on, which a trace fills in.
+    strand: int = field(default=0, compare=False, repr=False)
 
 
 listeners: list[Callable[[ToolRun], None]] = []

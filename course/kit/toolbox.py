@@ -2,23 +2,16 @@
 
 import inspect
 import json
-import threading
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
-from weakref import WeakValueDictionary
 
 from .awaiting import awaited
 from .hook import ToolRun, announce
 from .replies import as_text
 from .signatures import Signature, signature_of
-
-# A tool that is wrapped hands its name and its very schema on to the wrapper.
-_originals: "WeakValueDictionary[tuple[str, int], Tool]" = WeakValueDictionary()
-# What each thread announced last.
-_latest = threading.local()
+from .wrapping import using, was_declined
 
 
 @dataclass(frozen=True)
@@ -30,12 +23,11 @@ class Tool:
     parameters: dict[str, Any]
     function: Callable[..., Any]
     _signature: Signature | None = field(default=None, kw_only=True, repr=False, compare=False)
-    # What does the work: `function`, or that of the tool which this one wraps.
-    _work: Callable[..., Any] = field(init=False, repr=False, compare=False)
+    # The function that it was first made with, which `dataclasses.replace` hands on to a wrapper.
+    _work: Any = field(default=None, kw_only=True, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        original = _originals.setdefault((self.name, id(self.parameters)), self)
-        object.__setattr__(self, "_work", self.function if original is self else original._work)
+        object.__setattr__(self, "_work", self._work or self.function)
 
     def __call__(self, /, *positional: Any, **arguments: Any) -> Any:
         """Validate the arguments, run the function to its end, record that, and return or raise."""
@@ -46,14 +38,20 @@ class Tool:
             message = f"wrong arguments for {self.heading}: {problem}"
             announce(ToolRun(self.name, arguments, error=message, ran=False))
             raise TypeError(message) from None
-        _latest.run = None
-        try:
-            result = awaited(self.function(**converted))
-        except Exception as error:
-            said, ran = f"{type(error).__name__}: {error}", not self._was_declined(error)
-            self._announce(ToolRun(self.name, arguments, error=said, ran=ran))
-            raise
-        self._announce(ToolRun(self.name, arguments, as_text(result)))
+        with using(self.name, arguments, self.function) as use:
+            try:
+                result = awaited(self.function(**converted))
+            except Exception as error:
+                ran = (
+                    use.inner[-1].ran
+                    if use.inner
+                    else not was_declined(error, self.name, self._held)
+                )
+                use.end(
+                    ToolRun(self.name, arguments, error=f"{type(error).__name__}: {error}", ran=ran)
+                )
+                raise
+            use.end(ToolRun(self.name, arguments, as_text(result)))
         return result
 
     @property
@@ -61,18 +59,11 @@ class Tool:
         """The tool with its parameters' names: `get_weather(city)`."""
         return f"{self.name}({', '.join(self.parameters.get('properties', {}))})"
 
-    def _announce(self, run: ToolRun) -> None:
-        # A wrapper may have called the tool itself, which has then said the same.
-        if self._work is self.function or _latest.run != run:
-            announce(run)
-        _latest.run = run
-
-    def _was_declined(self, error: Exception) -> bool:
-        """Whether a wrapper said no, and the error never passed through the tool's own function."""
-        code = getattr(self._work, "__code__", None)
-        if not isinstance(error, PermissionError) or self._work is self.function or code is None:
-            return False
-        return all(frame.f_code is not code for frame, _ in traceback.walk_tb(error.__traceback__))
+    def _held(self, value: object) -> object:
+        """The function that does this tool's work, if the value is that or a tool that has it."""
+        if isinstance(value, Tool):
+            return value._work if value.name == self.name and value is not self else None
+        return value if value is self._work else None
 
     def _by_name(self, positional: tuple[Any, ...], arguments: dict[str, Any]) -> dict[str, Any]:
         properties = self.parameters.get("properties", {})

@@ -24,15 +24,22 @@ class NoLog(ValueError):
     """Sound JSON that cannot be shown as a chat."""
 
 
-def json_values(text: str) -> Iterator[Any]:
-    """Each value in a text that holds one, or one after the other."""
-    decoder, at = json.JSONDecoder(strict=False), 0
+def json_values(text: str) -> tuple[list[Any], int]:
+    """Each value in a text, and the number of its last line if that is cut off, or else 0."""
+    decoder, values, at = json.JSONDecoder(strict=False), list[Any](), 0
     while (at := _after_space(text, at)) < len(text):
-        value, at = decoder.raw_decode(text, at)
-        yield value
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except json.JSONDecodeError:
+            # A program that is killed leaves half a line.
+            if values and text[at] in "[{" and "\n" not in text[at:].strip():
+                return values, text.count("\n", 0, at) + 1
+            raise
+        values.append(value)
+    return values, 0
 
 
-def logged_events(values: list[Any]) -> list[Event]:
+def logged_events(values: list[Any], cut_line: int = 0) -> list[Event]:
     """What happened in all the conversations, in order."""
     events: list[Event] = []
     known: list[Json] = []
@@ -53,6 +60,9 @@ def logged_events(values: list[Any]) -> list[Event]:
         events += _events(settings, known, start)
     if not events:
         raise NoLog(f"it holds no message. {_FORMS}")
+    if cut_line:
+        said, request = f"Line {cut_line} of the log is cut off.", {"messages": known}
+        events.append(ModelCall(request, error=said, code=UNANSWERED, scripted=False, logged=True))
     return events
 
 
@@ -67,24 +77,37 @@ def _conversations(values: list[Any]) -> Iterator[tuple[Json, list[Json]]]:
         values = values[0]
     loose: list[Json] = []
     for number, value in enumerate(values, 1):
-        listed = value if isinstance(value, list) else _listed(value)
+        request = dig(value, "request") or dig(value, "body") or value
+        listed = value if isinstance(value, list) else _listed(request)
         if listed is None:
             loose.append(_message(value, f"entry {number}"))
             continue
         if loose:
             yield {}, loose
             loose = []
+        listed = [*listed, *_replies(value)]
         items = [_message(one, f"message {n} of entry {number}") for n, one in enumerate(listed, 1)]
-        if system := dig(value, "system"):
+        if system := dig(request, "system"):
             items.insert(0, {"role": "system", "content": system})
-        yield {key: value[key] for key in ("model", "tools") if dig(value, key)}, items
+        yield {key: request[key] for key in ("model", "tools") if dig(request, key)}, items
     if loose:
         yield {}, loose
 
 
 def _listed(value: object) -> list[Any] | None:
-    found = dig(value, "conversations") or dig(value, "messages")
+    found = dig(value, "conversations") or dig(value, "contents") or dig(value, "messages")
     return found if isinstance(found, list) else None
+
+
+def _replies(entry: object) -> list[Any]:
+    """What is logged beside a request as its response."""
+    response = dig(entry, "response") or entry
+    response = dig(response, "body") or response
+    if isinstance(choices := dig(response, "choices"), list):
+        return choices[:1]
+    if isinstance(response, str):
+        return [{"role": "assistant", "content": response}]
+    return [one for one in (response, dig(response, "message")) if dig(one, "role")][:1]
 
 
 def _message(value: object, place: str) -> Json:

@@ -10,7 +10,16 @@ _ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "model": "assi
 _ROLES |= {"bot": "assistant", "function": "tool", "ipython": "tool"}
 _ROLES |= {role: role for role in ("system", "developer", "user", "assistant", "tool")}
 # The Responses API lists these beside its messages, and Anthropic's API puts them inside.
-_CALLS, _RESULTS = ("function_call", "tool_use"), ("function_call_output", "tool_result")
+_CALLS = ("function_call", "tool_use", "tool-call", "functionCall", "toolUse")
+_RESULTS: tuple[str, ...] = (
+    "function_call_output",
+    "tool_result",
+    "tool-result",
+    "functionResponse",
+    "toolResult",
+)
+_RESULTS += ("function_response",)
+_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolUseId", "toolCallId")
 _THOUGHTS = ("reasoning", "thinking")
 
 
@@ -46,27 +55,33 @@ def joined(pieces: list[Json]) -> Json:
 
 def _role(item: object) -> str:
     said = dig(item, "role") or dig(item, "from") or dig(item, "type")
-    return _ROLES.get(str(said).lower(), "")
+    return _ROLES.get(str(said).strip().lower(), "")
 
 
 def _read(item: Json) -> Iterator[Json]:
     role = _role(item)
-    if role == "tool":
-        yield _result(item)
-        return
     # LangChain keeps all but the role one level down.
     fields = item["data"] if isinstance(item.get("data"), dict) else item
-    parts = _listed(_first(fields, "content", "parts", "value", "text")) if role else [item]
-    yield from (_result(part) for part in parts if dig(part, "type") in _RESULTS)
+    content = _first(fields, "content", "parts", "value", "text") or dig(fields, "refusal")
+    parts = [*map(_typed, _listed(content))] if role else [item]
+    results = [_result(part) for part in parts if dig(part, "type") in _RESULTS]
+    yield from results or ([_result(fields)] if role == "tool" else [])
     pieces = [_piece(part) for part in parts if dig(part, "type") not in _RESULTS]
     if role == "assistant":
         calls = _listed(fields.get("tool_calls") or fields.get("function_call"))
-        thought = _text(_first(fields, "reasoning_content", "reasoning", "thinking"))
+        calls = [*calls, *_listed(fields.get("invalid_tool_calls"))]
+        thought = text_of(_first(fields, "reasoning_content", "reasoning", "thinking"))
         yield joined([*pieces, {"tool_calls": [*map(_call, calls)], "reasoning_content": thought}])
     elif pieces and not role:
         yield joined(pieces)
-    elif pieces or not parts:
+    elif role not in ("", "tool") and (pieces or not parts):
         yield {"role": role, "content": joined(pieces)["content"] or ""}
+
+
+def _typed(part: object) -> object:
+    """Gemini's and Bedrock's parts have their type as a key."""
+    kind = next((key for key in (*_CALLS, *_RESULTS) if isinstance(dig(part, key), dict)), None)
+    return dig(part, kind) | {"type": kind} if kind else part
 
 
 def _piece(part: object) -> Json:
@@ -74,30 +89,33 @@ def _piece(part: object) -> Json:
     if kind in _CALLS:
         return {"tool_calls": [_call(part)]}
     if kind in _THOUGHTS:
-        return {"reasoning_content": _text(_first(part, "thinking", "summary", "text"))}
-    return {"content": _text(part)}
+        return {"reasoning_content": text_of(_first(part, "thinking", "summary", "text"))}
+    return {"content": text_of(part)}
 
 
 def _call(call: object) -> Json:
-    function = dig(call, "function") or call
+    function = dig(call, "function") or dig(call, "custom") or call
     arguments = _first(function, "arguments", "input", "args")
-    written = {"name": as_text(dig(function, "name")), "arguments": as_text(arguments or {})}
-    return {"id": as_text(_first(call, "call_id", "id")), "type": "function", "function": written}
+    written = {
+        "name": as_text(_first(function, "name", "toolName")),
+        "arguments": as_text(arguments or {}),
+    }
+    return {"id": as_text(_first(call, *_IDS, "id")), "type": "function", "function": written}
 
 
-def _result(item: Json) -> Json:
-    fields = item["data"] if isinstance(item.get("data"), dict) else item
-    call_id = as_text(_first(fields, "tool_call_id", "tool_use_id", "call_id"))
+def _result(fields: Any) -> Json:
+    call_id = as_text(_first(fields, *_IDS, *["id"] * ("response" in fields)))
     message: Json = {"role": "tool", "tool_call_id": call_id}
-    message["content"] = _text(_first(fields, "content", "output", "value"))
+    message["content"] = text_of(_first(fields, "content", "output", "result", "response", "value"))
     message |= {"name": as_text(name)} if (name := _first(fields, "name", "tool_name")) else {}
-    return message | ({"is_error": True} if fields.get("is_error") is True else {})
+    is_error = fields.get("is_error") is True or fields.get("status") == "error"
+    return message | ({"is_error": True} if is_error else {})
 
 
-def _text(content: object) -> str:
+def text_of(content: object) -> str:
     """The text of some parts. A picture or a file is named, and any other value is its JSON."""
-    if isinstance(content, list) and all(dig(part, "type") for part in content):
-        return "\n".join(map(_text, content))
+    if isinstance(content, list) and all(_first(part, "type", "text") for part in content):
+        return "\n".join(map(text_of, content))
     for key in ("text", "refusal"):
         if isinstance(text := dig(content, key), str):
             return text

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from course.kit.replies.text import as_text
-from course.runs.messages import is_message, joined, plain_messages
+from course.runs.messages import is_message, joined, plain_messages, text_of
 from course.support.json_data import Json, dig
 
 
@@ -48,16 +48,21 @@ def _items(value: object, key: str) -> list[Json]:
 
 def _from_deltas(deltas: list[Json]) -> Json:
     def text(pieces: list[Json], *keys: str) -> str:
-        return "".join(as_text(dig(piece, *keys) or "") for piece in pieces)
+        return "".join(text_of(dig(piece, *keys) or "") for piece in pieces)
 
-    calls: dict[object, list[Json]] = {}
-    key: object = None
+    calls: list[list[Json]] = []
+    latest: dict[str, list[Json]] = {}
     for piece in (piece for delta in deltas for piece in _items(delta, "tool_calls")):
-        # Some servers send no index, and tell their calls apart only by their ids.
-        key = str(piece["index"]) if "index" in piece else as_text(piece.get("id") or key)
-        calls.setdefault(key, []).append(piece)
+        # Some servers give every call the same index, or none.
+        call = latest.get(index := str(piece.get("index")), [])
+        names = [(dig(one, "id"), dig(one, "function", "name")) for one in (*call[:1], piece)]
+        is_repeat = names[0] == names[-1] and piece.get("id")
+        if not call or (names[-1][1] and names[0][1] and not is_repeat):
+            calls.append(call := [])
+            latest[index] = call
+        call.append(piece)
     return {
-        "content": text(deltas, "content"),
+        "content": text(deltas, "content") or text(deltas, "refusal"),
         "reasoning_content": text(deltas, "reasoning_content") or text(deltas, "reasoning"),
         "tool_calls": [
             {
@@ -65,7 +70,7 @@ def _from_deltas(deltas: list[Json]) -> Json:
                 "name": next(filter(None, (dig(one, "function", "name") for one in pieces)), ""),
                 "arguments": text(pieces, "function", "arguments"),
             }
-            for pieces in calls.values()
+            for pieces in calls
         ],
     }
 
@@ -74,5 +79,7 @@ def _usage(value: object) -> tuple[int, int] | None:
     for names in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens")):
         read, wrote = (dig(value, "usage", name) for name in names)
         if isinstance(read, int) and isinstance(wrote, int) and read > 0:
-            return read, wrote
+            # Some servers count a model's thinking only in the total.
+            total = dig(value, "usage", "total_tokens")
+            return read, max(wrote, total - read) if isinstance(total, int) else wrote
     return None

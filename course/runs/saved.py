@@ -104,10 +104,10 @@ def save_run(trace: Trace, path: str | Path) -> Path:
 
 def load_run(path: Path) -> Trace:
     """The trace of a saved run or a chat log, or `ValueError` with what is wrong."""
-    values = _load(path)
+    values, cut_line = _load(path)
     if not _is_a_run(values):
         with naming_damage(path):
-            return Trace(path.name, logged_events(values))
+            return Trace(path.name, logged_events(values, cut_line))
     [content] = values
     version = content.get("version")
     if isinstance(version, int | float) and version > VERSION:
@@ -152,7 +152,8 @@ def _events(saved: _File) -> list[Event]:
 
 def _holds_a_run(path: Path) -> bool:
     try:
-        return _is_a_run(_load(path))
+        values, cut_line = _load(path)
+        return _is_a_run(values) and not cut_line
     except ValueError:
         return False
 
@@ -161,13 +162,13 @@ def _is_a_run(values: list[Any]) -> bool:
     return len(values) == 1 and dig(values[0], "format") == FORMAT
 
 
-def _load(path: Path) -> list[Any]:
+def _load(path: Path) -> tuple[list[Any], int]:
     if not path.is_file():
         raise ValueError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than {MAX_BYTES >> 20} MB.")
     try:
-        return list(json_values(decoded(path.read_bytes())))
+        return json_values(decoded(path.read_bytes()))
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it again as that.") from None
     except (ValueError, RecursionError) as error:

@@ -5,6 +5,7 @@ it to a pool. A worker that is older than the blocks, or has outlived its own, c
 anyone. It counts as inside those of the main thread, which is a notebook's.
 """
 
+import asyncio
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,12 @@ from weakref import WeakKeyDictionary
 from course.support.patches import Patch
 
 T = TypeVar("T")
+
+
+def strand() -> int:
+    """Tells the running thread or task from every other that is alive."""
+    task = asyncio.current_task() if asyncio._get_running_loop() else None
+    return id(task or threading.current_thread())
 
 
 @dataclass(frozen=True, eq=False)

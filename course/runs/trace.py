@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self, TypeAlias
 
 from pydantic import FiniteFloat
@@ -11,7 +11,7 @@ from course.kit import hook
 from course.kit.hook import ToolRun
 from course.kit.types import StepState, Verdict
 from course.runs.keys import without_keys
-from course.runs.scope import Scopes
+from course.runs.scope import Scopes, strand
 from course.runs.sdk import Tap
 from course.runs.tokens import estimate_tokens
 from course.support.json_data import Json
@@ -37,6 +37,8 @@ class ModelCall:
     estimated: bool = False
     # Whether it was read from a chat log, which has the messages and not the request as it was.
     logged: bool = False
+    # The thread or task that made it.
+    strand: int = field(default=0, compare=False, repr=False)
 
     @property
     def messages(self) -> list[Json]:
@@ -170,6 +172,8 @@ class Histories:
 def record(event: Event, traces: list[Trace] | None = None) -> None:
     """Add an event to these traces, or else to those that the caller is inside."""
     event = without_keys(event)
+    if isinstance(event, ModelCall | ToolRun):
+        event = replace(event, strand=strand())
     with _lock:
         for trace in _scopes.current() if traces is None else traces:
             trace.add(event)

@@ -1,6 +1,7 @@
 """What a view is made of, and the cards for one reply."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
@@ -18,6 +19,9 @@ _Said: TypeAlias = Literal[
 _Remark: TypeAlias = Literal["verdict", "trouble", "end"]
 Kind: TypeAlias = _Said | _Remark | Literal["system", "user", "observation", "error"]
 FROM_MODEL = get_args(_Said)
+_PROTOCOL = re.compile(
+    r"Action[\W\d]{1,9}[\w.-]+ ?[(\[［]|Action Input|Final Answer|Thought[\W\d]{0,5}[:：]"
+)
 _LABEL_KINDS: dict[str, Kind] = {"Thought": "thought", "Action": "call", "Final Answer": "answer"}
 
 
@@ -51,8 +55,16 @@ def reply_cards(call: ModelCall, number: int) -> Iterator[Card]:
             yield Card("call", number, show_call(function.get("name"), function.get("arguments")))
     elif call.request.get("tools") and text:
         yield Card("answer", number, text)
-    else:
+    elif _PROTOCOL.search(text) or _is_taught_labels(call):
         yield from _written(text, number)
+    else:
+        yield Card("reply", number, text or "(an empty reply)")
+
+
+def _is_taught_labels(call: ModelCall) -> bool:
+    """Otherwise a line that begins with "Action:" may be from the minutes of a meeting."""
+    prompts = [message_text(one) for one in call.messages[:2] if one.get("role") != "assistant"]
+    return "Observation" in " ".join([str(call.request.get("stop")), *prompts])
 
 
 def _written(text: str, number: int) -> Iterator[Card]:

@@ -102,12 +102,14 @@ class Conversations:
         if not _has_history(call):
             # Some loops keep no history, or write it all into one message that grows.
             stalled = [one for one in alike + recent if one.is_waiting and one.system == system]
-            grown = [one for one in stalled if opening.startswith(one.opening)]
+            own = [one for one in stalled if one.last.strand == call.strand]
+            grown = [one for one in own if opening.startswith(one.opening)]
             return next((one for one in grown if not _has_history(one.last)), None)
         # A loop may rewrite its system message, or drop the start of its history.
         fitting = [one for one in alike if one.system == system or one.is_waiting]
         fitting = fitting or [one for one in recent if _repeats_reply(call, one)]
         if len(fitting) > 1:
+            fitting.sort(key=lambda one: one.last.strand != call.strand)
             fitting.sort(key=lambda one: (not _extends(call, one), not _repeats_reply(call, one)))
         return next(iter(fitting), None)
 

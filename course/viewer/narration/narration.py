@@ -4,7 +4,16 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from course.kit.hook import ToolRun
-from course.runs.trace import Checklist, Event, Judged, ModelCall, StepChange, Trace, expect_trace
+from course.runs.trace import (
+    UNANSWERED,
+    Checklist,
+    Event,
+    Judged,
+    ModelCall,
+    StepChange,
+    Trace,
+    expect_trace,
+)
 from course.support.text import count
 from course.viewer.narration.cards import Card
 from course.viewer.narration.conversations import Conversation
@@ -30,7 +39,7 @@ class Narration:
         # For the card of each tool run that a step made: its place, and the step's graph and id.
         self._made_by: dict[int, tuple[int, int]] = {}
         self._answers: list[Card] = []
-        self.tool_runs = self.tokens = 0
+        self.tool_runs = self.tokens = self._results = 0
         self._is_estimate = False
         # The names of the models of each kind.
         self._models: dict[str, dict[str, None]] = {}
@@ -84,9 +93,12 @@ class Narration:
 
     def _add_call(self, call: ModelCall, cards: list[Card]) -> None:
         self.tokens += call.prompt_tokens + call.completion_tokens
+        self._results += sum(card.kind == "observation" for card in cards)
         self._is_estimate |= call.scripted or call.estimated
         kind = "scripted" if call.scripted else "chat log" if call.logged else "live"
-        self._models.setdefault(kind, {})[str(call.request.get("model") or "unnamed model")] = None
+        if call.code != UNANSWERED or not self._models:
+            name = str(call.request.get("model") or "unnamed model")
+            self._models.setdefault(kind, {})[name] = None
         lane = self.narrator.conversation
         assert lane
         if call.logged:
@@ -163,4 +175,7 @@ class Narration:
         """What the run has cost so far."""
         tokens = f"{'about ' * self._is_estimate}{count(self.tokens, 'token')}"
         calls, runs = count(self.narrator.calls, "model call"), count(self.tool_runs, "tool run")
+        # A tool that is no `Tool` is known only by what the model was sent.
+        if not self.tool_runs and self._results:
+            runs = count(self._results, "tool result")
         return f"{calls}, {runs}, {tokens}"

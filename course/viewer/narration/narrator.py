@@ -95,7 +95,7 @@ class Narrator:
         card = Card("observation", self.calls, run.result, source)
         if run.error is not None:
             card = Card("error", self.calls, run.error, source, note="" if run.ran else NOT_RUN)
-        asked = self._take_asked(run.name, source)
+        asked = self._take_asked(run, source)
         self.answered = asked.card if asked else None
         if asked:
             card.lane, card.number = asked.card.lane, asked.card.number
@@ -103,15 +103,21 @@ class Narrator:
         self._unsent[card.lane].append(_Unsent(run, card, asked and asked.id, self.calls))
         return card
 
-    def _take_asked(self, name: str, source: str) -> _Asked | None:
-        """The call that a run answers: the very same if there is one, and else one of that tool."""
+    def _take_asked(self, run: ToolRun, source: str) -> _Asked | None:
+        """The call that a run answers. Of several to that tool: by arguments, then by thread."""
+
+        def unlikeness(asked: _Asked) -> tuple[bool, ...]:
+            text, lane = asked.card.text, asked.card.lane
+            has_values = all(str(value) in text for value in run.arguments.values())
+            return text != source, not has_values, not lane or lane.last.strand != run.strand
+
         named = [
             one
             for waiting in reversed(self._asked.values())
             for one in waiting
-            if one.card.text.startswith((f"{name}(", f"{name}["))
+            if one.card.text.startswith((f"{run.name}(", f"{run.name}["))
         ]
-        found = next((one for one in named if one.card.text == source), next(iter(named), None))
+        found = min(named, key=unlikeness, default=None)
         if found and (lane := found.card.lane):
             self._asked[lane].remove(found)
             if not self._asked[lane]:
@@ -148,6 +154,7 @@ class Narrator:
                     yield Card("error" if is_error else "observation", self.calls, text)
             elif role == "user":
                 yield Card("user", self.calls, text)
+                _quote_errors(text, unsent)
 
 
 def _deliver(text: str, call_id: object, unsent: list[_Unsent]) -> bool:
@@ -161,6 +168,16 @@ def _deliver(text: str, call_id: object, unsent: list[_Unsent]) -> bool:
         if not carried:
             found.card.note = f"The model was not told why: {found.run.error}"
     return found is not None
+
+
+def _quote_errors(prompt: str, unsent: list[_Unsent]) -> None:
+    """Where a step's error reaches the model inside a prompt, its card gets that line."""
+    for one in unsent:
+        if said := (one.run.error or "").partition(": ")[2]:
+            lines = (line.strip() for line in prompt.splitlines() if said in line)
+            one.card.text = next(
+                (line for line in lines if len(line) < len(said) + 80), one.card.text
+            )
 
 
 def narrate(events: Iterable[Event]) -> list[Card]:

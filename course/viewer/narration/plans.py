@@ -69,8 +69,21 @@ class PlanFollower:
         except Exception:
             # The parser is the learner's. A fault in it must not change the run being watched.
             return
+        done = {
+            _job(step): self._results.get(step.id)
+            for step, state in zip(self._steps, self._states, strict=True)
+            if state == "done" and "#" not in str(step.args)
+        }
         self._planner = lane
         self._begin(steps)
+        for at, step in enumerate(steps):
+            if _job(step) in done:
+                self._states[at] = "done"
+                self._keep(step, done[_job(step)])
+
+    def _keep(self, step: Step, result: str | None) -> None:
+        if result is not None:
+            self._results[step.id] = result
 
     def _worker_call(self, worker: Conversation) -> None:
         if worker not in self._jobs:
@@ -98,8 +111,7 @@ class PlanFollower:
         fitting = [
             at
             for at, step in enumerate(self._steps)
-            if (step.tool, filled(step.args, self._results)) == (run.name, run.arguments)
-            and self._states[at] != "done"
+            if step.tool == run.name and self._states[at] != "done" and self._fits(at, run)
         ]
         if not fitting:
             return
@@ -107,8 +119,16 @@ class PlanFollower:
         at = min(fitting, key=lambda at: (self._is_blocked(at), self._states[at] == "failed"))
         self._states[at] = "done" if run.error is None else "failed"
         if run.error is None:
-            self._results[self._steps[at].id] = run.result
+            # A step that is the same may be given this result, and not run.
+            for twin in fitting:
+                self._keep(self._steps[twin], run.result)
         self._skip_blocked(at)
+
+    def _fits(self, at: int, run: ToolRun) -> bool:
+        """A `#n` for a later step is filled in by some runners, and left as it is by others."""
+        later = {step.id for step in self._steps[at:]}
+        earlier = {number: text for number, text in self._results.items() if number not in later}
+        return run.arguments in (filled(self._steps[at].args, r) for r in (earlier, self._results))
 
     def _is_blocked(self, at: int) -> bool:
         needs = mentioned(self._steps[at])
@@ -121,6 +141,11 @@ class PlanFollower:
         for at in range(end):
             if self._states[at] in ("open", "skipped"):
                 self._states[at] = "skipped" if self._is_blocked(at) else "open"
+
+
+def _job(step: Step) -> str:
+    """What a step does, whatever its id."""
+    return f"{step.tool} {step.args}" if step.tool and step.args else step.description
 
 
 def _holds_steps(value: object) -> bool:

@@ -46,6 +46,17 @@ FORMS = {
         {"type": "function_call", "call_id": "t", "name": "look", "arguments": json.dumps(ARGUMENTS)},
         {"type": "function_call_output", "call_id": "t", "output": "22 C"},
     ),
+    "Gemini": around(
+        {"role": "model", "parts": [{"functionCall": {"name": "look", "args": ARGUMENTS}}]},
+        {"role": "user", "parts": [{"functionResponse": {"name": "look", "response": "22 C"}}]},
+    ),
+    "Bedrock": around(
+        {"role": "assistant", "content": [{"toolUse": {"toolUseId": "t", "name": "look", "input": ARGUMENTS}}]},
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "t", "content": [{"text": "22 C"}]}}]},
+    ),
+    "requests and responses": lines(
+        *({"request": {"messages": LOG[:n]}, "response": {"choices": [{"message": LOG[n]}]}} for n in (1, 3))
+    ),
     "LangChain": around(
         {"type": "ai", "data": {"content": "", "tool_calls": [{"name": "look", "args": ARGUMENTS, "id": "t"}]}},
         {"type": "tool", "data": {"content": "22 C", "tool_call_id": "t"}},
@@ -108,7 +119,7 @@ def test_a_log_that_breaks_off_is_shown_whole_and_blamed_for_nothing(
         ('{"messages": []}', "holds no message"),
         ('{"name": "x"}', "entry 1 is no message"),
         (lines({"messages": [ASK, 7]}), "message 2 of entry 1"),
-        (lines(*LOG)[:-12], "cut off.*line 7"),
+        (lines(*LOG).replace("22 C", '"'), "cut off.*line 5"),
         (json.dumps([ASK, ANSWER] * 3001), "6,000 in one conversation"),
         (lines(*[[ASK, ANSWER]] * 10_001), "more than 20,000"),
     ],
@@ -117,6 +128,16 @@ def test_a_log_that_breaks_off_is_shown_whole_and_blamed_for_nothing(
 def test_what_is_no_log_names_its_fault(opened, text, says):
     with pytest.raises(ValueError, match=says):
         opened(text)
+
+
+def test_half_a_last_line_costs_only_that_line(opened):
+    shown = page(opened(lines(*LOG, ASK)[:-12])).text
+    assert "Sunny." in shown and shown.endswith("Line 9 of the log is cut off.")
+
+
+def test_prose_is_not_taken_for_a_tool_call(opened):
+    minutes = "We met.\nAction: Bob sends the report.\nObservation: morale is good."
+    assert kinds(opened(lines(ASK, ANSWER | {"content": minutes}))) == ["user", "answer"]
 
 
 def test_saving_never_replaces_a_log(opened, tmp_path):

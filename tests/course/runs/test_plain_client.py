@@ -98,6 +98,21 @@ def test_a_stream_is_put_together(provider, chat):
     assert made.tool_calls == [wants("f", '{"a": 1}', id="x"), wants("g", "{}", id="y")]
 
 
+@pytest.mark.parametrize(("index", "ids"), [(0, "xy"), (None, ("", ""))])
+def test_streamed_calls_that_share_an_index_stay_apart(provider, chat, index, ids):
+    provider.says(streamed(*(piece(index, "{}", name="f", id=one) for one in ids)))
+    with Trace() as trace:
+        list(chat(messages=HI, stream=True))
+    assert trace.model_calls[0].tool_calls == [wants("f", "{}", id=one) for one in ids]
+
+
+def test_a_refusal_is_what_the_model_said(provider, chat):
+    provider.says(whole({"content": None, "refusal": "I cannot."}))
+    with Trace() as trace:
+        chat(messages=HI)
+    assert "I cannot." in page(trace).text
+
+
 @pytest.mark.parametrize("closed", [True, False])
 def test_a_stream_that_is_left_halfway_is_one_call(provider, chat, closed):
     provider.says(streamed({"content": "One"}))

@@ -124,6 +124,14 @@ def test_an_async_tool_is_run(in_a_loop):
     assert (asyncio.run(inside()) if in_a_loop else run()) == ["4 C", "Error: 'Rome'"]
 
 
+def test_async_tools_share_one_loop():
+    async def loop() -> int:
+        return asyncio.get_running_loop()
+
+    tool = Toolbox([loop])["loop"]
+    assert tool() is tool() and not tool().is_closed()
+
+
 def test_an_async_generator_is_refused():
     async def tick():
         yield 1

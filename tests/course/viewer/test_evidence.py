@@ -23,7 +23,6 @@ from course import (
     watch_judge,
 )
 from course.viewer.html.scores import scores_page
-from course.viewer.narration.narration import Narration
 from solutions.evaluation import classify_failure, evaluate
 from solutions.hybrids import run_hybrid
 from solutions.loop import run_agent
@@ -63,7 +62,8 @@ def wipe() -> str:
     [
         (),
         ("tool.function(**", "tool(**"),
-        ("replace(tool, function=run)", "Tool(tool.name, '', tool.parameters, run)"),
+        ("replace(tool, function=run)", "Tool(tool.name, '', dict(tool.parameters), run)"),
+        ("tool.function(**", "tools[tool.name].function(**"),
     ],
 )
 def test_a_declined_call_is_no_tool_run(change):
@@ -78,6 +78,16 @@ def test_a_declined_call_is_no_tool_run(change):
     ]
     assert "2 tool runs" in page(trace).text
     assert [bool(card.note) for card in cards(trace, "error")] == [False, True, True]
+
+
+def test_a_wrapper_and_its_tool_are_one_run_and_a_retry_is_another():
+    inner = TOOLS["get_weather"]
+    for function, runs in [
+        (lambda city: inner(city)[:3], 1),
+        (lambda city: inner(city) and inner(city)[:3], 2),
+    ]:
+        trace = traced(run_agent, OSLO, "Cold.", tools=Toolbox([replace(inner, function=function)]))
+        assert [run.result for run in trace.tool_runs] == ["4 C, rain", "4 C"][-runs:]
 
 
 def test_a_wrapper_that_fails_otherwise_has_run():
@@ -192,7 +202,9 @@ def test_a_worker_that_is_a_tool_is_nested():
     assert (answers(trace), troubles(trace)) == (["Both done."], [])
 
 
-def test_workers_side_by_side_are_told_apart():
+@pytest.mark.parametrize("is_text", [False, True])
+@pytest.mark.parametrize("task", ["Look.", "Look at {}."])
+def test_workers_side_by_side_are_told_apart(task, is_text):
     together = Barrier(2)
 
     def look(city: str) -> str:
@@ -200,13 +212,16 @@ def test_workers_side_by_side_are_told_apart():
         return f"{city} is {len(city)}"
 
     def work(city):
-        run_agent(scripted(call("look", city=city), f"Saw {city}."), city, Toolbox([look]))
+        replies = [call("look", city=city), f"Saw {city}."]
+        replies = [f"Action: look[{city}]", f"Final Answer: {city}"] if is_text else replies
+        agent = run_text_react if is_text else run_agent
+        agent(scripted(*replies), task.format(city), Toolbox([look]))
 
     with Trace() as trace, ThreadPoolExecutor() as pool:
         list(pool.map(work, ["Oslo", "Suzhou"]))
     assert (lanes(trace), troubles(trace)) == (["worker 1", "worker 2"], [])
-    for card in Narration.of(trace).cards:
-        assert card.lane.opening in card.text
+    told = cards(trace, "call", "observation", "conclusion", "answer")
+    assert len({(card.lane, "Oslo" in card.text) for card in told}) == 2
 
 
 def test_a_loop_that_rewrites_its_prompt_is_one_conversation():

@@ -83,6 +83,14 @@ def test_a_plan_that_was_sent_back_or_made_anew_is_replaced():
     assert states(trace) == [["open"], ["open", "open"]]
 
 
+def test_a_new_plan_keeps_what_the_last_one_got_done():
+    with watch(**PANEL) as trace:
+        make_plan(scripted(plan("Oslo")), "Go.", TOOLS)
+        TOOLS["get_weather"]("Oslo")
+        make_plan(scripted(plan("Lima", "Oslo")), "Go on.", TOOLS)
+    assert states(trace)[-1] == ["open", "done"]
+
+
 def test_it_follows_agents():
     trace = traced(run_plan_and_solve, '["a", "b"]', OSLO, "Cold.", say(None), panels=PANEL)
     assert states(trace)[1:] == [["running", "open"], ["done", "open"], ["done", "failed"]]

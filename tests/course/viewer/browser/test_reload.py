@@ -12,7 +12,8 @@ from tests.notebooks import save, starter
 STEERED = [
     "step_through(trace)",
     'be_the_model(lambda chat: run_agent(chat, "Go.", tools), [oslo])',
-    'from solutions.evaluation import evaluate\nsliders(evaluate, {"A": run_agent}, make_tasks()[:4])',
+    "from solutions.evaluation import evaluate\n"
+    'sliders(evaluate, {"A": run_agent}, make_tasks()[:4])',
 ]
 
 
