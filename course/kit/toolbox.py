@@ -45,7 +45,7 @@ class Tool:
                 ran = (
                     use.inner[-1].ran
                     if use.inner
-                    else not was_declined(error, self.name, self._held)
+                    else not was_declined(error, self.name, self._work)
                 )
                 use.end(
                     ToolRun(self.name, arguments, error=f"{type(error).__name__}: {error}", ran=ran)
@@ -58,12 +58,6 @@ class Tool:
     def heading(self) -> str:
         """The tool with its parameters' names: `get_weather(city)`."""
         return f"{self.name}({', '.join(self.parameters.get('properties', {}))})"
-
-    def _held(self, value: object) -> object:
-        """The function that does this tool's work, if the value is that or a tool that has it."""
-        if isinstance(value, Tool):
-            return value._work if value.name == self.name and value is not self else None
-        return value if value is self._work else None
 
     def _by_name(self, positional: tuple[Any, ...], arguments: dict[str, Any]) -> dict[str, Any]:
         properties = self.parameters.get("properties", {})

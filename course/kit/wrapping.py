@@ -1,5 +1,6 @@
 """What became of a call to a tool that is a wrapper around another, such as a guard."""
 
+import inspect
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -45,17 +46,18 @@ def using(name: str, arguments: dict[str, Any], function: object) -> Iterator[Us
         _calls.use = use.outer
 
 
-def was_declined(error: Exception, name: str, work_of: Callable[[object], object]) -> bool:
-    """Whether code that held the tool's own function raised `PermissionError`, and never called it.
+def was_declined(error: Exception, name: str, work: Callable[..., Any]) -> bool:
+    """Whether this is a `PermissionError` that never came through the tool's own function.
 
-    `work_of` gives that function for a value that is it or has it, and else None.
+    That is `work`, or what the code that raised holds under the tool's name: a tool or a function.
     """
     if not isinstance(error, PermissionError):
         return False
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][1:]
     held = [one for frame in frames for value in frame.f_locals.values() for one in _within(value)]
-    works = [one if getattr(one, "__name__", "") == name else work_of(one) for one in held]
-    return bool({_code(one) for one in works if one} - {None, *(one.f_code for one in frames)})
+    named = [one for one in held if getattr(one, "name", getattr(one, "__name__", None)) == name]
+    works = [inspect.unwrap(work), *(getattr(one, "_work", one) for one in named)]
+    return bool(set(map(_code, works)) - {None, *(frame.f_code for frame in frames)})
 
 
 def _within(value: object) -> list[object]:

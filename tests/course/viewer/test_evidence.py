@@ -80,6 +80,14 @@ def test_a_declined_call_is_no_tool_run(change):
     assert [bool(card.note) for card in cards(trace, "error")] == [False, True, True]
 
 
+def test_a_tool_whose_function_was_swapped_for_a_refusal_did_not_run():
+    def refuse(**_):
+        raise PermissionError("never")
+
+    tools = Toolbox([replace(TOOLS["get_weather"], function=refuse)])
+    assert traced(run_agent, OSLO, "No.", tools=tools).tool_runs == []
+
+
 def test_a_wrapper_and_its_tool_are_one_run_and_a_retry_is_another():
     inner = TOOLS["get_weather"]
     for function, runs in [
