@@ -135,6 +135,7 @@ ACCIDENTS = {
     "a helper below the check": Accident(
         using("last()"), below=["def last(): return 'limit'", BROKEN], in_a_kernel=1, says="`last` is defined below"
     ),
+    "a use above the definition": Accident(f"print(run_agent)\n{AGENT}", in_a_kernel=0, says="before it is defined"),
     "the answer above its stub": Accident(None, above=[AGENT], in_a_kernel=0, says="the stub in cell"),
     # Last, because a kernel keeps its limit.
     "a recursion limit raised in a demo": Accident(

@@ -12,7 +12,7 @@ import sys
 import sysconfig
 import types
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -162,11 +162,11 @@ class Interpreter:
             names = {name for statement in statements for name in bound_names(statement)}
             self._note(piece, failure, statements[0].lineno if statements else 1, said, names)
 
-    def _passes_over(self, piece: Piece, error: BaseException, left: Iterable[ast.stmt]) -> bool:
+    def _passes_over(self, piece: Piece, error: BaseException, left: deque[ast.stmt]) -> bool:
         """Whether a kernel may have got past this error, with its demos, a person and a model."""
         if isinstance(error, NameError) and not piece.is_demo:
             name = error.name or ""
-            if self._script.first_bound(name) > piece.number:
+            if self._script.first_bound(name) > (piece.number, left[0].lineno):
                 bound = frozenset(one for statement in left for one in bound_names(statement))
                 self._history.early.append((piece.number, name, bound))
             return name in self._script.makers or bool(_KERNELS_OWN.fullmatch(name))

@@ -35,6 +35,11 @@ def with_remarks(
 ) -> Report:
     """`missing` are the answer's names that have no value, and `late` those defined too late."""
     remarks = [_order(report.name, script, history, late)] if report.points else []
+    if altered := sorted(script.altered & script.needs(report.name)):
+        remarks.append(
+            f"Grading uses the course's own `{altered[0]}`, which is changed or missing in your "
+            "set-up cells, so a kernel may give other points. Put it back, and give yours a new name."
+        )
     if report.status == "passed":
         return replace(report, remarks=list(filter(None, remarks)))
     faults = sorted(history.faults, key=lambda fault: not fault.undefined & missing)
@@ -73,7 +78,7 @@ def _order(name: str, script: Script, history: History, late: list[str]) -> str:
             return f"{lead} the stub in cell {piece.number} replaces your answer. Put that there."
     for cell, used, bound in history.early:
         if bound & script.needs(name, checked_at):
-            return f"{lead} cell {cell} uses `{used}` before any cell has defined it."
+            return f"{lead} cell {cell} uses `{used}` before it is defined."
     return ""
 
 

@@ -24,8 +24,8 @@ from course.support.json_data import dig
 _BUILT = re.compile(rb'"id": *"(text|setup)-|"chapter": *"\d\d_')
 LOOKED_AT = 1024 * 1024
 _RESTART = (
-    "Grading runs the saved cells from the top. To see what it sees, choose Kernel > Restart "
-    "Kernel and Run All Cells."
+    "Grading runs the saved cells from the top. If an old definition in your kernel makes the "
+    "difference, Kernel > Restart Kernel and Run All Cells will show that."
 )
 
 
@@ -48,8 +48,10 @@ def is_a_chapter(file: Path, notebook: SavedNotebook | Unreadable) -> bool:
     if isinstance(notebook, SavedNotebook):
         originals = master(notebook.chapter)
         known = {c.source for c in originals if c.role == "text"} | {c.id for c in originals}
-        shared = any(cell.id in known or cell.source in known for cell in notebook.cells)
-        return shared or bool(dig(notebook.raw, "metadata", KEY))
+        shared = sum(cell.id in known or cell.source in known for cell in notebook.cells)
+        # A few cells may have been pasted in.
+        enough = 1 if _is_named_as_one(file) else len(originals) // 4
+        return shared >= enough or bool(dig(notebook.raw, "metadata", KEY))
     if isinstance(notebook, NoChapter):
         return False
     with suppress(OSError), file.open("rb") as stream:
@@ -99,5 +101,7 @@ def _mark(launcher: Launcher, notebook: SavedNotebook | Marked) -> Marked:
         name: [f"The output that was saved with this notebook {said} here. {_RESTART}"]
         for name, said in shown_above(notebook, marked.reports).items()
     }
-    reports = [replace(one, remarks=one.remarks + more.get(one.name, [])) for one in marked.reports]
+    reports = [
+        replace(one, remarks=one.remarks or more.get(one.name, [])) for one in marked.reports
+    ]
     return replace(marked, reports=reports)

@@ -37,6 +37,8 @@ class Script:
     checked_at: dict[str, float]
     # For each name, the statements that bind or change it, whether or not they are run.
     makers: "dict[str, list[_Unit]]"
+    # The names that the set-up defines, and the learner's copy of it does not, or not alike.
+    altered: set[str]
 
     def needs(self, name: str, cell: float = math.inf) -> set[str]:
         """The global names that this one is made from up to that cell, and itself."""
@@ -48,9 +50,10 @@ class Script:
                 waiting += new
         return found
 
-    def first_bound(self, name: str) -> int:
-        """The first cell that binds a name, or 0."""
-        return self.makers[name][0].cell if name in self.makers else 0
+    def first_bound(self, name: str) -> tuple[int, int]:
+        """The first cell and line that bind a name, or zeros."""
+        first = next(iter(self.makers.get(name, ())), None)
+        return (first.cell, first.statement.lineno) if first else (0, 0)
 
     def defining(self, name: str) -> list[int]:
         """The cells in which the learner binds a name, other than to its reference."""
@@ -59,8 +62,7 @@ class Script:
             for piece in self.pieces
             for statement in piece.statements
             if not piece.is_given and name in _binds(statement)
-            if name not in self.checked_at
-            or "solutions" not in str(getattr(statement, "module", ""))
+            if not (name in self.checked_at and _is_a_reference(statement))
         ]
 
 
@@ -81,7 +83,8 @@ def script_of(notebook: SavedNotebook, pieces: list[Piece]) -> Script:
         for piece, chosen in _cells(notebook, {piece.number: piece for piece in pieces}, names)
     ]
     makers = _makers(unit for _, units in placed for unit in units)
-    whole = Script([], {name: _check_cell(notebook.cells, name) for name in names}, makers)
+    checked_at = {name: _check_cell(notebook.cells, name, makers.get(name, [])) for name in names}
+    whole = Script([], checked_at, makers, _altered(notebook))
     needed = {unit for name in names for used in whole.needs(name) for unit in makers.get(used, ())}
     kept = [
         replace(piece, statements=[u.statement for u in units if u.is_wanted or u in needed])
@@ -192,10 +195,33 @@ def _changed_names(statement: ast.stmt) -> set[str]:
     return names
 
 
-def _check_cell(cells: list[Cell], name: str) -> float:
-    """The course's own, or else the last of the learner's that checks this exercise."""
+def _check_cell(cells: list[Cell], name: str, makers: list[_Unit]) -> float:
+    """The course's own, or else the last of the learner's that checks this exercise.
+
+    Without any, it is the end, or just above an import of the reference that follows the answer.
+    """
     code = [cell for cell in cells if cell.is_code]
     found = [cell for cell in code if cell.id == f"check-{name}"]
     found += [cell for cell in code if cell.grade_id == f"check_{name}"]
     found += [cell for cell in reversed(code) if name in _CHECK_CALL.findall(cell.source)]
-    return found[0].number if found else math.inf
+    if found:
+        return found[0].number
+    is_late_import = makers[1:] and _is_a_reference(makers[-1].statement)
+    return makers[-1].cell - 0.5 if is_late_import else math.inf
+
+
+def _is_a_reference(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.ImportFrom) and str(statement.module).startswith("solutions")
+
+
+def _altered(notebook: SavedNotebook) -> set[str]:
+    """Only in a notebook that still has the course's ids can a cell be seen to be missing."""
+    cells, altered = {cell.id: cell for cell in notebook.cells}, set[str]()
+    for original in master(notebook.chapter) if "setup-imports" in cells else []:
+        cell = cells.get(original.id)
+        if original.role == "setup" and (cell is None or cell.is_edited):
+            theirs = _given(0, cell.source if cell else "")
+            kept = set(map(ast.dump, theirs.statements if theirs else []))
+            lost = [one for one in _parsed(original.source)[1] if ast.dump(one) not in kept]
+            altered.update(*(_binds(one) for one in lost if not isinstance(one, _IMPORTS)))
+    return altered

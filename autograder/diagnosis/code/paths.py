@@ -23,7 +23,8 @@ def written(path: ast.expr) -> str:
 def paths_of(statement: Statement) -> tuple[list[Path], list[Path]]:
     """What a statement reads, and what it assigns."""
     if isinstance(statement.node, Function | ast.ClassDef):
-        return [], [ast.Name(statement.node.name, ast.Store())]
+        # With its body on the same line, the line also runs at each call, and then binds nothing.
+        return [], [ast.Name(statement.node.name, ast.Store())] * (len(statement.heads) == 1)
     found = [path for head in statement.heads for path in _paths_in(head)]
     loops = [one.target for one in statement.nodes if isinstance(one, ast.comprehension)]
     private = {one.id for target in loops for one in ast.walk(target) if isinstance(one, ast.Name)}

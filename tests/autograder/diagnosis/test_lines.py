@@ -185,6 +185,11 @@ def test_ruffs_notes_come_in_plain_words_and_cost_nothing():
     ]
 
 
+def test_a_function_on_one_line_is_not_said_to_change_itself():
+    failure = written("ask", "def ask(chat, question): return 'Paris'")
+    assert failure.lines and "only once" not in str(failure)
+
+
 def test_a_report_needs_no_ruff(monkeypatch):
     monkeypatch.setattr(lint, "find_ruff_bin", lambda: "/no/such/ruff")
     failure = failure_of(

@@ -78,7 +78,7 @@ def test_without_links_the_folder_is_copied_whole(tmp_path, monkeypatch):
         '{"cells": [',
         scratch("def ask(): pass"),
         scratch("def ask(): pass", "def evaluate(): pass"),
-        scratch() | {"cells": [cell(starter("01_loop"), "answer-run_agent") | {"id": "copied"}]},
+        scratch() | {"cells": [cell(starter("01_loop"), "answer-run_agent")]},
     ],
     ids=["empty", "cut off", "one exercise", "two chapters", "a pasted cell"],
 )

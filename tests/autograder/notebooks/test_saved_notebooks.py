@@ -116,6 +116,22 @@ def test_without_any_metadata_the_last_real_definition_counts(marked):
     assert points(marked(notebook)) == [3, 3]
 
 
+def test_without_its_check_cell_an_answer_outlasts_an_import_of_the_reference(marked):
+    notebook = insert(right("01_loop"), "check-run_agent", code("from solutions.loop import *"))
+    insert(notebook, "check-run_tool_call", code("from solutions.loop import run_tool_call"))
+    notebook["cells"].remove(cell(notebook, "check-run_tool_call"))
+    assert points(marked(notebook)) == [3, 3]
+
+
+@pytest.mark.parametrize("source", ["LABEL = re.compile('Thought')", ""])
+def test_a_changed_set_up_does_not_count_and_is_pointed_out(marked, source):
+    notebook = right("02_react")
+    cell(notebook, "setup-label")["source"] = source
+    unaffected, report, _ = marked(notebook).reports
+    assert (report.points, unaffected.remarks) == (3, [])
+    assert "the course's own `LABEL`" in str(report)
+
+
 def test_a_future_import_holds_for_the_cells_after_it(marked):
     hinted = edited("ask", "chat: Chat", "chat: NotImported")
     notebook = scratch("from __future__ import annotations", hinted)
