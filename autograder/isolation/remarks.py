@@ -38,7 +38,7 @@ def with_remarks(
     if altered := sorted(script.altered & script.needs(report.name)):
         remarks.append(
             f"Grading uses the course's own `{altered[0]}`, which is changed or missing in your "
-            "set-up cells, so a kernel may give other points. Put it back, and give yours a new name."
+            "set-up cells, so a kernel may give other points. Put it back, and rename yours."
         )
     if report.status == "passed":
         return replace(report, remarks=list(filter(None, remarks)))

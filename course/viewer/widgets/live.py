@@ -11,7 +11,7 @@ from course.runs.trace import Event, ModelCall, Trace
 from course.support.front_end import Display, is_watched, show
 from course.viewer.html import pages
 from course.viewer.html.render import render
-from course.viewer.narration.cards import Card
+from course.viewer.narration.conversations import Conversation
 from course.viewer.narration.narration import Narration
 from course.viewer.narration.panels import TODOS, follow_todos
 from course.viewer.narration.plans import PlanFollower
@@ -23,6 +23,8 @@ REPAINT_SECONDS = 0.1
 BACKLOG = 60
 # A box sends its whole list of children at each change, so the cards hang in a tree of boxes.
 GROUP_SIZE = 25
+# Only the latest widgets of cards are looked at again. The page at the end has every change.
+UNSETTLED = 12
 PACED_CALLS = 10
 LIVE_DRAFTS = 5
 LOST = "The live view of this run cannot be shown here. Run the cell again to see it."
@@ -81,6 +83,7 @@ class LiveView:
         self._painted_cards = 0
         # Each widget of cards: the widget, the places of its cards, and how they were drawn.
         self._chunks: list[tuple[Any, slice, object]] = []
+        self._headings: dict[Conversation, tuple[str, int]] = {}
         self._finished = False
         self._layout = ipywidgets.Layout(margin="0", flex="none")
         self._style = ipywidgets.widgets.widget_string.HTMLStyle()
@@ -130,16 +133,16 @@ class LiveView:
             self._timer = None
             if self._finished:
                 return
+            names = self._narration.names
+            self._redraw(names)
             if (known := len(self._narration.cards)) > self._painted_cards:
-                self._chunks.append((self._html(""), slice(self._painted_cards, known), None))
-                if (
-                    not self._groups.children
-                    or len(self._groups.children[-1].children) >= GROUP_SIZE
-                ):
+                places, self._painted_cards = slice(self._painted_cards, known), known
+                blocks = self._blocks(places, names)
+                self._chunks.append((self._html(pages.cards_html(blocks)), places, _looks(blocks)))
+                groups = self._groups.children
+                if not groups or len(groups[-1].children) >= GROUP_SIZE:
                     self._groups.children += (self._box(),)
                 self._groups.children[-1].children += (self._chunks[-1][0],)
-                self._painted_cards = known
-            self._draw_cards()
             self._header.value = pages.header_html(self._title, self._narration, running=True)
             self._lists.value = pages.checklists_html(self._narration)
             if TODOS in self._narration.checklists:
@@ -147,16 +150,25 @@ class LiveView:
             self._panels.value = pages.panels_html(self._narration, LIVE_DRAFTS)
             self._painted_at = time.monotonic()
 
-    def _draw_cards(self) -> None:
-        """Draw the new cards, and those of which the run has since told more."""
-        cards, names = self._narration.cards, self._narration.names
-        for number, (widget, places, drawn) in enumerate(self._chunks):
-            after = cards[places.start - 1] if places.start else None
-            blocks = pages.blocks_of(cards[places], names, after)
-            looks = [(one.name, one.depth, *map(_looks, one.cards)) for one in blocks]
-            if looks != drawn:
+    def _redraw(self, names: dict[Conversation, str]) -> None:
+        """Draw those cards again of which the run has since told more."""
+        headings = {lane: (name, lane.depth) for lane, name in names.items()}
+        is_renamed = not self._headings.items() <= headings.items() or (
+            names and not self._headings
+        )
+        self._headings = headings
+        every = range(len(self._chunks))
+        for number in every if is_renamed else every[-UNSETTLED:]:
+            widget, places, drawn = self._chunks[number]
+            if (looks := _looks(blocks := self._blocks(places, names))) != drawn:
                 widget.value = pages.cards_html(blocks)
                 self._chunks[number] = widget, places, looks
+
+    def _blocks(self, places: slice, names: dict[Conversation, str]) -> list[pages.Block]:
+        cards = self._narration.cards
+        return pages.blocks_of(
+            cards[places], names, cards[places.start - 1] if places.start else None
+        )
 
     def _html(self, value: str) -> Any:
         import ipywidgets
@@ -171,5 +183,10 @@ class LiveView:
         return self._widgets[-1]
 
 
-def _looks(card: Card) -> tuple[str, ...]:
-    return card.kind, card.text, card.source, card.note, card.brief
+def _looks(blocks: list[pages.Block]) -> object:
+    """All that can change in how they are drawn."""
+    return [
+        (block.name, block.depth, card.kind, card.text, card.source, card.note, card.brief)
+        for block in blocks
+        for card in block.cards
+    ]
