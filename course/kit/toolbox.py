@@ -11,7 +11,7 @@ from .awaiting import awaited
 from .hook import ToolRun, announce
 from .replies import as_text
 from .signatures import Signature, signature_of
-from .wrapping import using, was_declined
+from .wrapping import using
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,8 @@ class Tool:
             try:
                 result = awaited(self.function(**converted))
             except Exception as error:
-                ran = (
-                    use.inner[-1].ran
-                    if use.inner
-                    else not was_declined(error, self.name, self._work)
-                )
-                use.end(
-                    ToolRun(self.name, arguments, error=f"{type(error).__name__}: {error}", ran=ran)
-                )
+                said = f"{type(error).__name__}: {error}"
+                use.end(ToolRun(self.name, arguments, error=said, ran=use.ran(error, self._work)))
                 raise
             use.end(ToolRun(self.name, arguments, as_text(result)))
         return result

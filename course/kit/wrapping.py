@@ -24,6 +24,10 @@ class Use:
     outer: "Use | None"
     inner: list[ToolRun] = field(default_factory=list)
 
+    def ran(self, error: Exception, work: Callable[..., Any]) -> bool:
+        """Whether the tool ran, in a call that raised. `work` is its own function."""
+        return self.inner[-1].ran if self.inner else not _was_declined(error, self.name, work)
+
     def end(self, run: ToolRun) -> None:
         """Announce it. A wrapper's outcome stands for the last run of the tool inside it."""
         outer = self.outer
@@ -46,7 +50,7 @@ def using(name: str, arguments: dict[str, Any], function: object) -> Iterator[Us
         _calls.use = use.outer
 
 
-def was_declined(error: Exception, name: str, work: Callable[..., Any]) -> bool:
+def _was_declined(error: Exception, name: str, work: Callable[..., Any]) -> bool:
     """Whether this is a `PermissionError` that never came through the tool's own function.
 
     That is `work`, or what the code that raised holds under the tool's name: a tool or a function.

@@ -9,16 +9,9 @@ from course.support.json_data import Json, dig
 _ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "model": "assistant"}
 _ROLES |= {"bot": "assistant", "function": "tool", "ipython": "tool"}
 _ROLES |= {role: role for role in ("system", "developer", "user", "assistant", "tool")}
-# The Responses API lists these beside its messages, and Anthropic's API puts them inside.
+# The Responses API lists these beside its messages, and other APIs put them inside.
 _CALLS = ("function_call", "tool_use", "tool-call", "functionCall", "toolUse")
-_RESULTS: tuple[str, ...] = (
-    "function_call_output",
-    "tool_result",
-    "tool-result",
-    "functionResponse",
-    "toolResult",
-)
-_RESULTS += ("function_response",)
+_RESULTS = ("function_call_output", "tool_result", "tool-result", "functionResponse", "toolResult")
 _IDS = ("tool_call_id", "tool_use_id", "call_id", "toolUseId", "toolCallId")
 _THOUGHTS = ("reasoning", "thinking")
 
