@@ -31,8 +31,11 @@ def loop_aside() -> Iterator[None]:
         loops_begun += loop is not None and get_ident() == thread
         set_running(loop)
 
-    spare = asyncio.new_event_loop()
+    spare, task = asyncio.new_event_loop(), asyncio.current_task()
     try:
+        # From Python 3.14 on, the running task is the thread's, and would bar any other.
+        if task:
+            asyncio._leave_task(kernels, task)
         set_running(None)
         asyncio.set_event_loop(spare)
         # With nest_asyncio in place, a cell allows it too.
@@ -44,3 +47,5 @@ def loop_aside() -> Iterator[None]:
             spare.close()
         asyncio.set_event_loop(kernels)
         set_running(kernels)
+        if task:
+            asyncio._enter_task(kernels, task)
