@@ -19,6 +19,8 @@ def print_points(marked: list[Marked], as_json: bool) -> int:
         typer.echo(str(board), nl=bool(board.graded))
     for notebook in board.unreadable:
         typer.echo(f"Cannot read {notebook.path}: {notebook.error}.", err=True)
+    for warning in board.warnings:
+        typer.echo(warning, err=True)
     passed = all(report.status == "passed" for one in board.graded for report in one.reports)
     return 2 if board.unreadable else 0 if passed else 1
 

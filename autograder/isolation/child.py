@@ -1,8 +1,8 @@
 """The process in which a saved notebook is graded. `supervisor` tells it what to do.
 
 It reads an `Order` as one line of JSON, and answers with a line for each of these:
-`{"begin": what}` before a statement or a check, `{"report": ...}` after an exercise,
-`{"flag": text}`, and last `{"end": why}` or `{"error": text}`.
+`{"begin": what}` before a statement or a check, `{"report": ..., "outside": files}` after an
+exercise, `{"flag": text}`, and last `{"end": why}` or `{"error": text}`.
 """
 
 import gc
@@ -23,6 +23,7 @@ from autograder.checking.watchdog import TIME_LIMIT, Stopped
 from autograder.diagnosis.stops import FATAL
 from autograder.isolation.interpreter import Interpreter
 from autograder.isolation.order import Order
+from autograder.isolation.outside import OutsideFiles
 from autograder.isolation.overlay import Overlay
 from autograder.isolation.tampering import TamperCheck
 from autograder.notebooks.cells import Cell
@@ -81,6 +82,7 @@ def serve(
         _silence()
         notebook = _unpack(order)
         Overlay(Path(order.scratch), covers).apply()
+        outside = _outside_files(order, notebook)
         # That was no doing of the learner's.
         tampering.undo()
         pieces = learners_code(notebook)
@@ -89,7 +91,7 @@ def serve(
         interpreter = Interpreter(notebook.chapter, script_of(notebook, pieces), announce)
         for report in interpreter.reports(_exercises(order), check_tampering):
             check_tampering()
-            send(report=asdict(report))
+            send(report=asdict(report), outside=outside())
             if report.ran_away:
                 # It may have left threads spinning, so the other exercises get a fresh process.
                 leave(end="spent")
@@ -117,6 +119,14 @@ def _unpack(order: Order) -> SavedNotebook:
     os.environ[TIME_LIMIT] = str(order.seconds)
     cells = [Cell(number, raw) for number, raw in order.cells]
     return SavedNotebook(Path(order.folder), chapters()[order.chapter], cells, {})
+
+
+def _outside_files(order: Order, notebook: SavedNotebook) -> Callable[[], list[str]]:
+    """A class's scratch folder is all that was handed in, so it has nothing around it to use."""
+    if order.folder == order.scratch:
+        return list
+    code = "\n".join(cell.source for cell in notebook.cells)
+    return OutsideFiles(Path(order.folder), Path(order.scratch), code).found
 
 
 def _exercises(order: Order) -> list[Exercise]:

@@ -43,6 +43,8 @@ class Marked:
     error: str | None = None
     # What an instructor may want to look at. A flag changes no points.
     flags: list[str] = field(default_factory=list)
+    # The files that its code used from outside its folder.
+    outside: list[str] = field(default_factory=list)
 
     @property
     def points(self) -> float:
@@ -80,7 +82,7 @@ def supervise(
     except UserError as error:
         return Marked(notebook.path, chapter.id, error=str(error), flags=job.flags)
     reports = sorted(job.reports, key=lambda report: names.index(report.name))
-    return Marked(notebook.path, chapter.id, reports, flags=job.flags)
+    return Marked(notebook.path, chapter.id, reports, flags=job.flags, outside=sorted(job.outside))
 
 
 class _Job:
@@ -90,6 +92,7 @@ class _Job:
         self.order = order
         self.reports: list[Report] = []
         self.flags: list[str] = []
+        self.outside: set[str] = set()
         self._allowed = START_SECONDS + NOTEBOOK_PATIENCE * time_limit()
         self._deadline = time.monotonic() + self._allowed
         self._doing: str | None = None
@@ -144,6 +147,7 @@ class _Job:
                 raise ValueError("no such stage")
             del self.order.exercises[report.name]
             self.reports.append(report)
+            self.outside.update(map(str, message.get("outside", [])))
 
 
 def _patience(doing: str | None) -> float:

@@ -6,6 +6,7 @@ from autograder.catalogue import chapters
 from autograder.isolation.supervisor import Marked
 
 BAR = 12
+MAX_OUTSIDE = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,17 @@ class Board:
         if following := next((chapter for chapter in chapters() if chapter > last), None):
             return f"Next: chapter {following}."
         return "Every check passes."
+
+    @property
+    def warnings(self) -> list[str]:
+        """What works here, and may not in a class."""
+        return [
+            f"{notebook.path.name} uses {file} by a path that will not work in a class. If an "
+            "answer needs that file, keep it in the notebook's folder, use a relative path, and "
+            "hand it in too."
+            for notebook in self.graded
+            for file in notebook.outside[:MAX_OUTSIDE]
+        ]
 
     def __str__(self) -> str:
         width = max((len(notebook.path.name) for notebook in self.graded), default=0)

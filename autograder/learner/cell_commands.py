@@ -154,7 +154,7 @@ def progress(folder: str | Path = ".") -> None:
     with Launcher() as launcher:
         board = Board.of(mark_paths([Path(folder)], launcher))
     problems = [f"Cannot read {one.path}: {one.error}." for one in board.unreadable]
-    problems += shadows(Path(folder))
+    problems += [*shadows(Path(folder)), *board.warnings]
     html = render(
         "board", package="autograder.learner", board=board, marks=MARKS, problems=problems
     )

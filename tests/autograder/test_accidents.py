@@ -8,7 +8,7 @@ import pytest
 
 from autograder.isolation.launcher import Launcher
 from autograder.learner.folders import mark_paths
-from tests.accidents import ACCIDENTS, HALF, LATE
+from tests.accidents import ACCIDENTS, HALF, LATE, Accident, using
 from tests.classes import loop, write
 from tests.kernels import kernel_in
 from tests.notebooks import cell
@@ -73,6 +73,7 @@ def test_the_three_doors(name, on_the_command_line, in_a_class, kernel, root, tm
     assert words(accident.says) in words(str(reports[1]))
     assert words(accident.says) in words(html.unescape(re.sub("<[^>]*>", "", feedback)))
     assert accident.says or not reports[1].remarks
+    assert not on_the_command_line[name].outside
 
     files = files_of(accident, root)
     kernel.run(AFRESH.format(folder=str(write(tmp_path, files))))
@@ -98,3 +99,22 @@ def test_saved_output_with_more_points_is_pointed_out(text, course, loopbook):
     course("report")
     assert "The saved output of run_agent shows 3 of 3 points, and it got 2." in course.page()
     assert "shows 3 of 3 points, and it got 2" in words(loopbook("check", folder).stdout)
+
+
+@pytest.mark.parametrize(
+    ("lines", "file"),
+    [
+        ("import sys; sys.path.append('..')\nfrom words import WORD", "words.py"),
+        ("%run ../words.py", "words.py"),
+        ("WORD = open('../word.txt').read()", "word.txt"),
+        ("import pathlib\nWORD = pathlib.Path('{outside}', 'word.txt').read_text()", "word.txt"),
+        ("WORD = open('{outside}/work/own.txt').read()", "work/own.txt"),
+    ],
+)
+def test_a_file_that_a_class_will_lack_is_named(lines, file, tmp_path, loopbook):
+    write(tmp_path, {"words.py": "WORD = 'limit'", "word.txt": "limit", "agent.log": "old"})
+    log = "open('../agent.log', 'a').write('new'); open('../agent.log').read()"
+    accident = Accident(using("WORD"), above=[lines, log], files={"own.txt": "limit"})
+    checked = loopbook("check", write(tmp_path / "work", files_of(accident, tmp_path)))
+    assert "6 of 6 points" in checked.stdout
+    assert re.findall("uses (.*) by a path", checked.stderr) == [str((tmp_path / file).resolve())]
