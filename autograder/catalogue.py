@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-# The folder that holds the three packages: a clone, or site-packages.
+PACKAGES = ("autograder", "course", "solutions")
+# The folder that holds them: a clone, or site-packages.
 CHECKOUT = Path(__file__).parents[1]
 COURSE = CHECKOUT / "course"
 STAGES = Path(__file__).with_name("stages")

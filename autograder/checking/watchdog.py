@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any, ClassVar
 
+from autograder.catalogue import PACKAGES
 from autograder.errors import UserError
 
 TIME_LIMIT = "LOOPBOOK_TIME_LIMIT"
@@ -20,7 +21,7 @@ DEFAULT_SECONDS = 3.0
 # given this many times as long on the clock.
 WALL_FACTOR = 5
 _PATIENCE = 0.2
-_LIBRARIES = sys.stdlib_module_names | {"autograder", "course", "solutions"}
+_LIBRARIES = sys.stdlib_module_names | set(PACKAGES)
 
 
 class Stopped(BaseException):

@@ -8,10 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from autograder.catalogue import CHECKOUT, PACKAGES
 from course.support.patches import Patch
-
-_CHECKOUT = Path(__file__).resolve().parents[2]
-_OURS = [_CHECKOUT / name for name in ("autograder", "course", "solutions")]
 
 
 class OutsideFiles:
@@ -21,7 +19,10 @@ class OutsideFiles:
     """
 
     def __init__(self, folder: Path, scratch: Path, code: str) -> None:
-        self._folder, self._scratch, self._code = folder, scratch, code
+        self._folder, self._code = folder, code
+        ours = [CHECKOUT / name for name in PACKAGES]
+        given = [scratch, *ours, Path(sys.prefix), Path(sys.base_prefix)]
+        self._given = [one.resolve() for one in given]
         self._loaded = set(sys.modules)
         # Each file's real path, and the path by which it was read, or "" if it was written first.
         self._opened: dict[str, str] = {}
@@ -53,7 +54,6 @@ class OutsideFiles:
         # A link in the folder is part of it, wherever it leads.
         path = Path(os.path.abspath(file))  # noqa: PTH100
         real = path.resolve()
-        given = [self._scratch, *_OURS, Path(sys.prefix), Path(sys.base_prefix)]
-        is_given = "-packages" in file or any(real.is_relative_to(one.resolve()) for one in given)
+        is_given = "-packages" in file or any(map(real.is_relative_to, self._given))
         is_outside = real.is_file() and not path.is_relative_to(self._folder)
         return str(real) if is_outside and not is_given else ""

@@ -1,26 +1,26 @@
 """Finds a learner's files that have the name of a package.
 
-It imports only Python's own modules, since any other may be the one that is hidden.
+It and the catalogue import only Python's own modules, since any other may be the hidden one.
 """
 
 import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-_CHECKOUT = Path(__file__).resolve().parents[2]
-_OURS = ("autograder", "course", "solutions")
+from autograder.catalogue import CHECKOUT, PACKAGES
+
 # Python's own, which no program imports.
 _HARMLESS = ("test", "this", "antigravity", "__main__", "__init__")
 
 
 def shadows(folder: Path) -> list[str]:
     """A warning for each such file in the folder."""
-    folder = folder.resolve()
-    if folder == _CHECKOUT:
+    folder, checkout = folder.resolve(), CHECKOUT.resolve()
+    if folder == checkout:
         return []
-    places = [one for one in sys.path if Path(one).resolve() not in (folder, _CHECKOUT)]
-    if _CHECKOUT.name.endswith("-packages"):
-        places.append(str(_CHECKOUT))
+    places = [one for one in sys.path if Path(one).resolve() not in (folder, checkout)]
+    if checkout.name.endswith("-packages"):
+        places.append(str(checkout))
     files = {file.name: file.stem for file in folder.glob("*.py")}
     files |= {f"{file.parent.name}/": file.parent.name for file in folder.glob("*/__init__.py")}
     return [
@@ -32,7 +32,7 @@ def shadows(folder: Path) -> list[str]:
 
 
 def _is_taken(name: str, places: list[str]) -> bool:
-    if name in _OURS or name in sys.stdlib_module_names:
+    if name in PACKAGES or name in sys.stdlib_module_names:
         return True
     found = PathFinder.find_spec(name, places)
     return bool(found and found.origin)

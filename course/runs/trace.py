@@ -184,11 +184,19 @@ def _record_overheard(traces: list[Trace], request: Json, outcome: Json) -> None
     if "error" in outcome:
         call = ModelCall(request, error=outcome["error"], code="http", scripted=False)
     else:
-        reply, ending, usage = outcome["reply"], outcome["finish_reason"], outcome["usage"]
+        reply, usage = outcome["reply"], outcome["usage"]
         read, wrote = usage or map(
             estimate_tokens, ([request["messages"], request.get("tools")], reply)
         )
-        call = ModelCall(request, reply, None, None, ending, read, wrote, False, not usage)
+        call = ModelCall(
+            request,
+            reply,
+            finish_reason=outcome["finish_reason"],
+            prompt_tokens=read,
+            completion_tokens=wrote,
+            scripted=False,
+            estimated=not usage,
+        )
     record(call, traces)
 
 

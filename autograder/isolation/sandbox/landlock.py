@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from autograder.catalogue import CHECKOUT
+from autograder.catalogue import CHECKOUT, PACKAGES
 from autograder.isolation.sandbox.linux import syscall
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -25,7 +25,7 @@ _SYSTEM = (
     *("/proc/cpuinfo", "/sys/devices/system/cpu"),
 )
 # In a checkout, the folder above these can hold anything: a class, or a file with a key.
-_PROJECT = ("autograder", "course", "solutions", "starter")
+_PROJECT = (*PACKAGES, "starter")
 
 
 def version() -> int:

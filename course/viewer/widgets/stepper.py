@@ -91,8 +91,8 @@ class _Stepper:
         new = so_far.narrator.new
         heading = f"{clip(self._trace.title)}: call {number} of {len(self._positions)}"
         outcome = self._outcome(number)
-        if lane := next((name for one, name in self._names.items() if one is outcome[0].lane), ""):
-            heading += f", {lane}"
+        if (lane := outcome[0].lane) and lane in self._names:
+            heading += f", {self._names[lane]}"
         sent = f"{count(len(call.messages), 'message')}, {len(new)} new"
         hidden = self._predict and number not in self._guesses
         html = render(
