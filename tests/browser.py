@@ -95,7 +95,8 @@ class Notebook:
             self.finish("docmanager:open", path=name)
         else:
             path = f"/lab/workspaces/{time.time_ns()}/tree/{name}" if name else "/"
-            page.goto(f"{address}{path}?token={TOKEN}")
+            # The default workspace may remember another test's tabs, which would vie for the front.
+            page.goto(f"{address}{path}?token={TOKEN}{'' if name else '&reset'}")
         self.root = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Notebook")
         self.root.locator(".jp-Cell").first.wait_for()
         if kernel:
