@@ -135,6 +135,10 @@ ACCIDENTS = {
     "a helper below the check": Accident(
         using("last()"), below=["def last(): return 'limit'", BROKEN], in_a_kernel=1, says="`last` is defined below"
     ),
+    "one's own solutions below the check": Accident(
+        None, below=["from solutions_mine import run_agent"], in_a_kernel=0, says="defined below the check",
+        files={"solutions_mine.py": f"from course import *\nfrom solutions.loop import run_tool_call\n{AGENT}"},
+    ),
     "a use above the definition": Accident(f"print(run_agent)\n{AGENT}", in_a_kernel=0, says="before it is defined"),
     "the answer above its stub": Accident(None, above=[AGENT], in_a_kernel=0, says="the stub in cell"),
     # Last, because a kernel keeps its limit.

@@ -211,7 +211,9 @@ def _check_cell(cells: list[Cell], name: str, makers: list[_Unit]) -> float:
 
 
 def _is_a_reference(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.ImportFrom) and str(statement.module).startswith("solutions")
+    if not isinstance(statement, ast.ImportFrom):
+        return False
+    return str(statement.module).partition(".")[0] == "solutions"
 
 
 def _altered(notebook: SavedNotebook) -> set[str]:
