@@ -30,14 +30,17 @@ class Use:
 
     def end(self, run: ToolRun) -> None:
         """Announce it. A wrapper's outcome stands for the last run of the tool inside it."""
-        outer = self.outer
-        # A tool that calls itself through an agent has the same code, and other arguments.
-        is_wrapped = outer and outer.name == self.name
-        if outer and is_wrapped and (outer.code != self.code or outer.arguments == self.arguments):
-            outer.inner += [*self.inner[:-1], run]
+        runs = [*self.inner[:-1], run]
+        if self.outer and self.outer.wraps(self):
+            self.outer.inner += runs
         else:
-            for one in [*self.inner[:-1], run]:
+            for one in runs:
                 announce(one)
+
+    def wraps(self, use: "Use") -> bool:
+        """Whether that call, made during this one, is to the tool inside this wrapper."""
+        # A tool that calls itself through an agent has the same code, and other arguments.
+        return self.name == use.name and (self.code != use.code or self.arguments == use.arguments)
 
 
 @contextmanager

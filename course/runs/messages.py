@@ -97,7 +97,9 @@ def _call(call: object) -> Json:
 
 
 def _result(fields: Any) -> Json:
-    call_id = as_text(_first(fields, *_IDS, *["id"] * ("response" in fields)))
+    # Only in Gemini's form is a result's plain `id` that of its call.
+    ids = (*_IDS, "id") if "response" in fields else _IDS
+    call_id = as_text(_first(fields, *ids))
     message: Json = {"role": "tool", "tool_call_id": call_id}
     message["content"] = text_of(_first(fields, "content", "output", "result", "response", "value"))
     message |= {"name": as_text(name)} if (name := _first(fields, "name", "tool_name")) else {}

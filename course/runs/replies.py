@@ -53,14 +53,11 @@ def _from_deltas(deltas: list[Json]) -> Json:
     calls: list[list[Json]] = []
     latest: dict[str, list[Json]] = {}
     for piece in (piece for delta in deltas for piece in _items(delta, "tool_calls")):
-        # Some servers give every call the same index, or none.
-        call = latest.get(index := str(piece.get("index")), [])
-        names = [(dig(one, "id"), dig(one, "function", "name")) for one in (*call[:1], piece)]
-        is_repeat = names[0] == names[-1] and piece.get("id")
-        if not call or (names[-1][1] and names[0][1] and not is_repeat):
-            calls.append(call := [])
-            latest[index] = call
-        call.append(piece)
+        index = str(piece.get("index"))
+        if index not in latest or _begins_another(piece, latest[index][0]):
+            latest[index] = []
+            calls.append(latest[index])
+        latest[index].append(piece)
     return {
         "content": text(deltas, "content") or text(deltas, "refusal"),
         "reasoning_content": text(deltas, "reasoning_content") or text(deltas, "reasoning"),
@@ -73,6 +70,13 @@ def _from_deltas(deltas: list[Json]) -> Json:
             for pieces in calls
         ],
     }
+
+
+def _begins_another(piece: Json, first: Json) -> bool:
+    """Some servers give every call the same index, or none. Some repeat a call's id and name."""
+    name, first_name = dig(piece, "function", "name"), dig(first, "function", "name")
+    is_repeat = piece.get("id") and (piece["id"], name) == (first.get("id"), first_name)
+    return bool(name and first_name and not is_repeat)
 
 
 def _usage(value: object) -> tuple[int, int] | None:

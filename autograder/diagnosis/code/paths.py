@@ -24,7 +24,9 @@ def paths_of(statement: Statement) -> tuple[list[Path], list[Path]]:
     """What a statement reads, and what it assigns."""
     if isinstance(statement.node, Function | ast.ClassDef):
         # With its body on the same line, the line also runs at each call, and then binds nothing.
-        return [], [ast.Name(statement.node.name, ast.Store())] * (len(statement.heads) == 1)
+        if len(statement.heads) != 1:
+            return [], []
+        return [], [ast.Name(statement.node.name, ast.Store())]
     found = [path for head in statement.heads for path in _paths_in(head)]
     loops = [one.target for one in statement.nodes if isinstance(one, ast.comprehension)]
     private = {one.id for target in loops for one in ast.walk(target) if isinstance(one, ast.Name)}
