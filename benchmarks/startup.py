@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from autograder.catalogue import CHECKOUT, chapters
+from autograder.catalogue import CHECKOUT, PACKAGES, chapters
 
 RUNS = 15
 BASE = 'python -c "import openai"'
@@ -21,7 +21,7 @@ COMMANDS = {
 def main() -> int:
     """Run them in turn, so that all meet the same load. Fails if a median misses its target."""
     # As openai is, and as an install leaves them.
-    for package in ("autograder", "course", "solutions"):
+    for package in PACKAGES:
         compileall.compile_dir(CHECKOUT / package, quiet=1)
     times: dict[str, list[float]] = {name: [] for name in COMMANDS}
     for _ in range(RUNS):

@@ -83,8 +83,9 @@ def expect_type(who: str, got: object, wanted: type | UnionType) -> None:
         happened = f"{who} returned {found}.\nIt should return: {names}."
         raise Mismatch(happened, got=got, wanted=wanted)
     if isinstance(got, Result) and not isinstance(got.answer, str):
-        happened = f"The result's answer is {clip(shown(got.answer))}. An answer is always text."
-        raise Mismatch(happened, got=got.answer, wanted=str)
+        happened = f"The result's answer is {clip(shown(got.answer))}."
+        rule = 'An answer is always text, and `""` when there is none.'
+        raise Mismatch(happened, rule, got=got.answer, wanted=str)
 
 
 def expect_result(result: Result, answer: str, status: str, cause: str = "") -> None:

@@ -321,3 +321,11 @@ def test_a_text_is_either_sent_or_not(text, wrap):
     expect_sent(trace, 1, "it", text)
     with pytest.raises(Mismatch):
         expect_not_sent(trace, 1, "it", text)
+
+
+@pytest.mark.parametrize("name", ["run_agent", "run_todo_agent"])
+def test_an_answer_of_none_is_held_to_the_rule_of_results_and_not_the_scenarios(name):
+    source = edited(name, 'Result("", "limit")', 'Result(None, "limit")')
+    failure = grade(name, answer(name, source)).failure
+    assert failure.happened == "The result's answer is None."
+    assert failure.rule == 'An answer is always text, and `""` when there is none.'
