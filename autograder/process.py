@@ -3,6 +3,7 @@
 import gc
 import os
 import sysconfig
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -17,6 +18,21 @@ def cores() -> int:
     process = psutil.Process()
     allowed = process.cpu_affinity() if hasattr(process, "cpu_affinity") else None
     return len(allowed) if allowed else psutil.cpu_count() or 1
+
+
+class AwakeClock:
+    """Seconds since it was made, less any in which this process was paused, or its machine slept.
+
+    Ask it at least every `tick` seconds. Of a longer gap it counts only the beginning.
+    """
+
+    def __init__(self, tick: float) -> None:
+        self._most, self._last, self._seconds = 2 * tick, time.monotonic(), 0.0
+
+    def __call__(self) -> float:
+        before, self._last = self._last, time.monotonic()
+        self._seconds += min(self._last - before, self._most)
+        return self._seconds
 
 
 def path_with_scripts() -> str:

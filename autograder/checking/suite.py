@@ -5,7 +5,8 @@ are collected once in a process, and pytest's items are run again for each later
 """
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Generator
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -85,7 +86,7 @@ class _Suite(Stages):
     def _start_pytest(self) -> None:
         file, is_hidden = self._exercise.stage_file, self._exercise.checks is not None
         folder = str(file.parent)
-        arguments = [str(file), "-c", str(STAGES / "stages.ini"), *_OPTIONS]
+        arguments = [folder, "-c", str(STAGES / "stages.ini"), *_OPTIONS]
         arguments += ["--rootdir", folder, "--confcutdir", folder]
         arguments += [f"-pno:{plugin}" for plugin in _UNWANTED]
         arguments += ["--capture=no"] if is_hidden else [f"-pno:{one}" for one in _FOR_ONE_SESSION]
@@ -101,6 +102,16 @@ class _Suite(Stages):
     def judge(self, check: Check) -> None:
         self._ran += 1
         self._visit(check)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
+        """pytest refuses an argument with `[` or `::`, which the folder's path may have."""
+        config, file = session.config, self._exercise.stage_file
+        config.args = [file.name]
+        # Only for now, since pytest ends by changing to the folder that it was started in.
+        there = replace(config.invocation_params, dir=file.parent)
+        with swapped(vars(config), {"invocation_params": there}):
+            return (yield)
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         own = [i for i in items if (one := exercise_of(i)) and one.name == self._exercise.name]

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 
 from autograder.catalogue import PACKAGES
 from autograder.errors import UserError
+from autograder.process import AwakeClock
 
 TIME_LIMIT = "LOOPBOOK_TIME_LIMIT"
 DEFAULT_SECONDS = 3.0
@@ -156,7 +157,7 @@ class Watchdog:
     def start(self) -> None:
         """Begin the watch, or begin it anew."""
         self._processor_deadline = time.process_time() + self._seconds
-        self._wall_deadline = time.monotonic() + self._seconds * WALL_FACTOR
+        self._clock = AwakeClock(_PATIENCE)
         with self._lock:
             if not (Watchdog._keeper and Watchdog._keeper.is_alive()):
                 Watchdog._keeper = threading.Thread(target=self._keep, daemon=True)
@@ -183,7 +184,8 @@ class Watchdog:
                     watch._shoot_if_late()
 
     def _shoot_if_late(self) -> None:
-        if time.monotonic() > self._wall_deadline or time.process_time() > self._processor_deadline:
+        has_waited = self._clock() > self._seconds * WALL_FACTOR
+        if has_waited or time.process_time() > self._processor_deadline:
             error = _Breakout if self._shots else OutOfTime
             self._shots += 1
             raise_in(self._target, error)

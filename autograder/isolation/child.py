@@ -2,7 +2,8 @@
 
 It reads an `Order` as one line of JSON, and answers with a line for each of these:
 `{"begin": what}` before a statement or a check, `{"report": ..., "outside": files}` after an
-exercise, `{"flag": text}`, and last `{"end": why}` or `{"error": text}`.
+exercise, `{"flag": text}`, and last `{"end": why}` or `{"error": text}`. The first line is its
+`{"pid": number}`, and any line may also have what `strain.Strain` has noticed since the one before.
 """
 
 import gc
@@ -25,6 +26,7 @@ from autograder.isolation.interpreter import Interpreter
 from autograder.isolation.order import Order
 from autograder.isolation.outside import OutsideFiles
 from autograder.isolation.overlay import Overlay
+from autograder.isolation.strain import Strain
 from autograder.isolation.tampering import TamperCheck
 from autograder.notebooks.cells import Cell
 from autograder.notebooks.flags import flags_in
@@ -50,8 +52,10 @@ def serve(
     `covers` says at which places outside the scratch folder a write goes to a private copy.
     """
 
+    strain = Strain(order.scratch, order.seconds)
+
     def send(**message: object) -> None:
-        channel.write(json.dumps(message).encode() + b"\n")
+        channel.write(json.dumps(message | strain.noticed("report" in message)).encode() + b"\n")
         channel.flush()
 
     def leave(**message: object) -> NoReturn:
@@ -76,6 +80,7 @@ def serve(
             send(flag=f"Its code changed the grader as it ran: {', '.join(changed[:3])}.")
 
     try:
+        send(pid=os.getpid())
         # Collections then leave the grader's objects alone, and so copy none of a parent's pages.
         gc.freeze()
         gc.enable()

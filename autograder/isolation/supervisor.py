@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,8 +17,10 @@ from autograder.diagnosis.report import Report
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
 from autograder.isolation.order import Order
+from autograder.isolation.strain import is_starved, names_a_shortage
 from autograder.notebooks.program import CELL_PATIENCE
 from autograder.notebooks.reader import SavedNotebook
+from autograder.process import AwakeClock
 
 START_SECONDS = 120
 GRACE_SECONDS = 3
@@ -45,6 +46,10 @@ class Marked:
     flags: list[str] = field(default_factory=list)
     # The files that its code used from outside its folder.
     outside: list[str] = field(default_factory=list)
+    # Whether a step was slow, was killed or ran short of something, as the machine too can cause.
+    is_strained: bool = False
+    # What was seen to be wrong with the machine meanwhile.
+    fault: str = ""
 
     @property
     def points(self) -> float:
@@ -80,9 +85,16 @@ def supervise(
         while job.order.exercises:
             job.run(launcher)
     except UserError as error:
-        return Marked(notebook.path, chapter.id, error=str(error), flags=job.flags)
-    reports = sorted(job.reports, key=lambda report: names.index(report.name))
-    return Marked(notebook.path, chapter.id, reports, flags=job.flags, outside=sorted(job.outside))
+        return Marked(notebook.path, chapter.id, error=str(error), flags=job.flags, fault=job.fault)
+    return Marked(
+        notebook.path,
+        chapter.id,
+        sorted(job.reports, key=lambda report: names.index(report.name)),
+        flags=job.flags,
+        outside=sorted(job.outside),
+        is_strained=job.is_strained or bool(job.order.fatal),
+        fault=job.fault,
+    )
 
 
 class _Job:
@@ -94,7 +106,8 @@ class _Job:
         self.flags: list[str] = []
         self.outside: set[str] = set()
         self._allowed = START_SECONDS + NOTEBOOK_PATIENCE * time_limit()
-        self._deadline = time.monotonic() + self._allowed
+        self.is_strained, self.fault = False, ""
+        self._clock, self._pid = AwakeClock(LOOK_EVERY), 0
         self._doing: str | None = None
 
     def run(self, launcher: Launcher) -> None:
@@ -119,24 +132,31 @@ class _Job:
             except (OSError, ValueError, TypeError, KeyError, RecursionError):
                 # The learner's code shares the child, and can garble what it says.
                 pass
+            finally:
+                if is_starved(self._pid, self.order.seconds):
+                    self.fault = "the machine was too busy to give it its time"
         if self._doing is None or self._doing in self.order.fatal:
             raise UserError(f"the checks could not be run on it. {said[:500]}".strip(". "))
         self.order.fatal[self._doing] = reason
 
     def _messages(self, reader: threading.Thread, lines: deque[bytes]) -> Iterator[dict[str, Any]]:
         """Until the child's channel closes, or it is silent for too long: `TimeoutError`."""
-        heard, is_open = time.monotonic(), True
+        heard, is_open = self._clock(), True
         while is_open:
             reader.join(LOOK_EVERY)
             is_open = reader.is_alive()
             while lines:
-                if (heard := time.monotonic()) > self._deadline:
+                if (heard := self._clock()) > self._allowed:
                     raise UserError(f"it was still running after {self._allowed:.0f} seconds")
                 yield dict(json.loads(lines.popleft()))
-            if is_open and time.monotonic() - heard > _patience(self._doing):
+            if is_open and self._clock() - heard > _patience(self._doing):
                 raise TimeoutError
 
     def _take(self, message: dict[str, Any]) -> None:
+        self._pid = int(message.get("pid", self._pid))
+        self.is_strained |= "slow" in message or names_a_shortage(message)
+        if "disk" in message:
+            self.fault = f"the temporary folder could not be written to ({message['disk']!s:.80})"
         if "begin" in message:
             self._doing = str(message["begin"])
         if "flag" in message:
