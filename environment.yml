@@ -29,10 +29,11 @@ dependencies:
   - pydyf>=0.11
   - pypdf>=6
   - pytest>=9
+  - python-dateutil>=2.9
   - python-dotenv>=1
   - rich>=13
   - ruff>=0.15
-  - sqlalchemy>=2
+  - sqlalchemy>=2.1
   - traitlets>=5
   - typer>=0.16
   - uvicorn>=0.31

@@ -6,8 +6,10 @@ import json
 import shutil
 import zipfile
 from contextlib import contextmanager
+from datetime import timedelta
 
 from nbgrader.api import Gradebook
+from sqlalchemy import URL
 from typer.testing import CliRunner
 
 from autograder.cli.main import app
@@ -18,6 +20,14 @@ TOOL_CALL, AGENT = reference("run_tool_call"), reference("run_agent")
 OWN_AGENT = AGENT.replace("reply", "said")
 # This fails stage 3 alone.
 HALF_AGENT = edited("run_agent", '"empty"', '"answered"')
+BY_THE_DAY = """
+import math
+from nbgrader.plugins import BasePlugin
+
+class ByTheDay(BasePlugin):
+    def late_submission_penalty(self, student, score, seconds):
+        return score * math.ceil(seconds / 86400) / 10
+"""
 
 
 def loop(tool_call=TOOL_CALL, agent=OWN_AGENT):
@@ -82,7 +92,7 @@ class Course:
 
     @contextmanager
     def gradebook(self):
-        with Gradebook(f"sqlite:///{self.root / 'gradebook.db'}") as book:
+        with Gradebook(URL.create("sqlite", database=str(self.root / "gradebook.db"))) as book:
             yield book
 
     def scores(self, chapter="01_loop"):
@@ -97,12 +107,34 @@ class Course:
         with (self.root / "exports" / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
-    def exported(self):
+    def exported(self, chapter="01_loop"):
         self("export")
-        return {row["id"]: row["01_loop"] for row in self.table("grades")}
+        return {row["id"]: row[chapter] for row in self.table("grades")}
 
-    def feedback(self, student):
-        file = self.root / "feedback" / student / "01_loop" / "01_loop.html"
+    def reasons(self):
+        """Why each blank of a new export is one."""
+        self("export")
+        return {row["id"]: row["reason"] for row in self.table("not_graded")}
+
+    def mark(self, student, cell, points, extra=None, chapter="01_loop"):
+        """What Formgrader does when a person types a mark, or resolves one."""
+        with self.gradebook() as book:
+            grade = book.find_grade(cell, chapter, chapter, student)
+            grade.manual_score, grade.extra_credit = points, extra
+            grade.needs_manual_grade = points is None and grade.auto_score is None
+            book.db.commit()
+
+    def extend(self, student, days, chapter="01_loop"):
+        with self.gradebook() as book:
+            book.find_submission(chapter, student).extension = timedelta(days=days)
+            book.db.commit()
+
+    def take_a_tenth_a_day(self):
+        write(self.root, {"by_the_day.py": BY_THE_DAY})
+        self.configure("c.AssignLatePenalties.plugin_class = 'by_the_day.ByTheDay'")
+
+    def feedback(self, student, chapter="01_loop"):
+        file = self.root / "feedback" / student / chapter / f"{chapter}.html"
         return file.read_text(encoding="utf-8")
 
     def page(self):

@@ -1,6 +1,9 @@
 """What a class's `nbgrader_config.py` sets, so that stock nbgrader loses as little as it can."""
 
+import glob
 import os
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +15,17 @@ from traitlets.config import Config
 
 from autograder.catalogue import chapters, exercises
 from autograder.classroom.grading.repair import repaired
+from autograder.classroom.stock_record import SaveWithBasis
 from autograder.classroom.store.assignment import CheckCall, check_call, load_assignment
+from autograder.classroom.store.database import database_url
 from autograder.classroom.store.folder import HIDDEN, stored_seed
+from autograder.classroom.store.submission import Submission
 from autograder.classroom.store.version import version_notice
 from autograder.diagnosis.hidden import FOLDER_VARIABLE
 from autograder.notebooks.cells import KEY
 from autograder.notebooks.reader import read_notebook
 from autograder.process import path_with_scripts, swapped
+from course.support.patches import Patch
 
 MAX_PRINTED = 100_000
 
@@ -26,6 +33,10 @@ MAX_PRINTED = 100_000
 def configure(config: Config, root: Path) -> None:
     """Set nbgrader up for the class in `root`. Later lines of the file can override any of it."""
     config.CourseDirectory.root = str(root)
+    if {"?", "%"} & set(str(root)):
+        config.CourseDirectory.db_url = database_url(root)
+    if glob.escape(str(root)) != str(root):
+        _take_literally(str(root))
     # A check stops its own endless loops, which can take longer than nbgrader's usual 30 seconds.
     config.Execute.timeout = 120
     config.Autograde.exporter_class = RepairingExporter
@@ -34,6 +45,7 @@ def configure(config: Config, root: Path) -> None:
     config.Autograde.sanitize_preprocessors = [*sanitize, ImportCheck]
     execute = Autograde.autograde_preprocessors.default()
     execute.insert(execute.index(preprocessors.LimitOutput), LimitPrinting)
+    execute[execute.index(preprocessors.SaveAutoGrades)] = SaveWithBasis
     config.Autograde.autograde_preprocessors = execute
     generate = GenerateAssignment.preprocessors.default()
     config.GenerateAssignment.preprocessors = [AgreeOnPoints, *generate]
@@ -44,6 +56,21 @@ def configure(config: Config, root: Path) -> None:
     os.environ[FOLDER_VARIABLE] = str(root / HIDDEN)
     # nbgrader runs `alembic` to make a gradebook, and finds it only on PATH.
     os.environ["PATH"] = path_with_scripts()
+
+
+@cache
+def _take_literally(root: str) -> None:
+    """nbgrader begins its patterns with the class's path, where `[2027]` would mean one digit."""
+
+    def escaping(usual: Callable[..., Any]) -> Callable[..., Any]:
+        def find(pattern: Any, **named: Any) -> Any:
+            if isinstance(pattern, str) and pattern.startswith(root + os.sep):
+                pattern = glob.escape(root) + pattern.removeprefix(root)
+            return usual(pattern, **named)
+
+        return find
+
+    Patch(glob, "glob", escaping).apply()
 
 
 class RepairingExporter(NotebookExporter):
@@ -66,7 +93,8 @@ class RepairingExporter(NotebookExporter):
         assignment = load_assignment(
             chapter, source / Path(filename).name, Path(course.root), self.config
         )
-        notebook = repaired(read_notebook(Path(filename)), assignment)
+        others = Submission.read(Path(submitted)).others(Path(filename).name)
+        notebook = repaired(read_notebook(Path(filename)), assignment, others)
         return self.from_notebook_node(notebook, resources, **options)
 
 

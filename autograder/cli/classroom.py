@@ -2,17 +2,22 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from autograder.errors import plain_errors
 from autograder.process import loading
 
+if TYPE_CHECKING:
+    from autograder.classroom.intake.uploads import Notice
+
 app = typer.Typer(no_args_is_help=True, help="Run a class with nbgrader.")
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The class's folder.")]
 Name = Annotated[str, typer.Argument(metavar="EXERCISE", help="Such as run_agent.")]
+ChapterName = Annotated[str, typer.Argument(metavar="CHAPTER", help="Such as 01_loop.")]
+Encoding = Annotated[str | None, typer.Option(help="The CSV file's, if it is not Unicode.")]
 Points = Annotated[float, typer.Argument(metavar="POINTS", min=0)]
 
 
@@ -26,9 +31,10 @@ def init(
         list[str] | None,
         typer.Option(metavar="CHAPTER=WHEN", help="Such as 01_loop=2027-01-31T17:00. Repeatable."),
     ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(help="The roster's encoding, if it is not Unicode.")
-    ] = None,
+    encoding: Encoding = None,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Go on without a gradebook or a roster that is lost.")
+    ] = False,
 ) -> None:
     """Make an nbgrader course in DIR, or add to one. Files that are there stay as they are."""
     from autograder.classroom.intake.roster import read_roster
@@ -36,7 +42,7 @@ def init(
 
     with plain_errors():
         people = read_roster(roster, encoding, _warn) if roster else []
-        _say(init_class(folder, people, dict(map(parse_due, due or []))))
+        _say(init_class(folder, people, dict(map(parse_due, due or [])), rebuild, _warn))
 
 
 @app.command()
@@ -45,7 +51,7 @@ def points(folder: Folder, exercise: Name, points: Points) -> None:
     from autograder.classroom.setup.edit import set_points
     from autograder.classroom.store.folder import open_class
 
-    with plain_errors(), open_class(folder) as opened:
+    with plain_errors(), open_class(folder, _warn) as opened:
         chapter = set_points(opened, exercise, points).chapter
     _say([f"{exercise} is worth {points:g} points.", _after_edit(chapter)])
 
@@ -56,7 +62,7 @@ def hidden(folder: Folder, exercise: Name, points: Points) -> None:
     from autograder.classroom.setup.edit import add_hidden
     from autograder.classroom.store.folder import open_class
 
-    with plain_errors(), open_class(folder) as opened:
+    with plain_errors(), open_class(folder, _warn) as opened:
         found, file, is_new = add_hidden(opened, exercise, points)
     if is_new:
         _say([f"Write your checks in {file}, and then run this command again."])
@@ -68,7 +74,7 @@ def hidden(folder: Folder, exercise: Name, points: Points) -> None:
 @app.command()
 def collect(
     folder: Folder,
-    chapter: Annotated[str, typer.Argument(metavar="CHAPTER", help="Such as 01_loop.")],
+    chapter: ChapterName,
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A zip, a folder or one file.")],
     student: Annotated[
         str | None, typer.Option(metavar="ID", help="All of PATH is this student's.")
@@ -77,13 +83,29 @@ def collect(
 ) -> None:
     """Take in submissions from Canvas, Moodle or a folder. Exits with 1 if some need your help."""
     from autograder.classroom.intake.collect import collect
-    from autograder.classroom.store.folder import find_chapter, open_class, sole_writer
+    from autograder.classroom.store.folder import find_chapter, open_class
 
-    problems = False
-    with plain_errors(), open_class(folder) as opened, sole_writer(opened):
-        for notice in collect(opened, find_chapter(chapter), path, student, late):
-            _say([f"! {notice.text}" if notice.problem else notice.text])
-            problems |= notice.problem
+    with plain_errors(), open_class(folder, _warn, waits=False) as opened:
+        problems = _tell(collect(opened, find_chapter(chapter), path, student, late))
+    raise typer.Exit(int(problems))
+
+
+@app.command()
+def times(
+    folder: Folder,
+    chapter: ChapterName,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV: a student and a time.")],
+    zone: Annotated[
+        str, typer.Option(help="For times that have no zone, such as Europe/Berlin.")
+    ] = "",
+    encoding: Encoding = None,
+) -> None:
+    """Say when the collected work was handed in. Exits with 1 if a line fits no submission."""
+    from autograder.classroom.intake.times import give_times
+    from autograder.classroom.store.folder import find_chapter, open_class
+
+    with plain_errors(), open_class(folder, _warn) as opened:
+        problems = _tell(give_times(opened, find_chapter(chapter), file, zone, encoding, _warn))
     raise typer.Exit(int(problems))
 
 
@@ -106,13 +128,36 @@ def grade(
     with plain_errors(), Sandbox(_warn) as sandbox, Launcher(sandbox) as launcher:
         with loading():
             from autograder.classroom.grading.batch import grade_class
-            from autograder.classroom.store.folder import find_chapter, open_class, sole_writer
+            from autograder.classroom.store.folder import find_chapter, open_class
 
-        with open_class(folder) as opened, sole_writer(opened):
+        with open_class(folder, _warn, waits=False) as opened:
             sandbox.hide(opened.private_places)
             wanted = find_chapter(chapter) if chapter else None
             failed = grade_class(opened, wanted, launcher, jobs, force, _say)
     raise typer.Exit(int(failed))
+
+
+@app.command()
+def accept(
+    folder: Folder,
+    chapter: ChapterName,
+    what: Annotated[
+        Literal["draft", "earlier", "time", "marks"],
+        typer.Argument(
+            help="A draft; earlier work, where a later upload cannot be graded; a time that is "
+            "not known; or marks that were given before the work or its points changed."
+        ),
+    ],
+    students: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all who wait for it.")
+    ] = None,
+) -> None:
+    """Let grades that wait for your word stand as they are."""
+    from autograder.classroom.results.accept import accept
+    from autograder.classroom.store.folder import find_chapter, open_class
+
+    with plain_errors(), open_class(folder, _warn) as opened:
+        _say(accept(opened, find_chapter(chapter), what, students or []))
 
 
 @app.command()
@@ -121,7 +166,7 @@ def report(folder: Folder) -> None:
     from autograder.classroom.results.pages import report
     from autograder.classroom.store.folder import open_class
 
-    with plain_errors(), open_class(folder) as opened:
+    with plain_errors(), open_class(folder, _warn) as opened:
         _say(report(opened))
 
 
@@ -131,15 +176,24 @@ def export(folder: Folder) -> None:
     from autograder.classroom.results.export import export
     from autograder.classroom.store.folder import open_class
 
-    with plain_errors(), open_class(folder) as opened:
+    with plain_errors(), open_class(folder, _warn) as opened:
         _say(export(opened))
 
 
 def _after_edit(chapter: str) -> str:
     return (
-        f"`loopbook class grade` will apply this. For stock nbgrader and for students' own copies, "
+        "`loopbook class grade` will apply this. For stock nbgrader and for students' own copies, "
         f"run `nbgrader generate_assignment --force {chapter}`."
     )
+
+
+def _tell(notices: Iterable["Notice"]) -> bool:
+    """Returns whether any is a problem."""
+    problems = False
+    for notice in notices:
+        _say([f"! {notice.text}" if notice.problem else notice.text])
+        problems |= notice.problem
+    return problems
 
 
 def _say(lines: Iterable[str]) -> None:

@@ -1,8 +1,12 @@
 """Writing files without ever leaving half of one."""
 
 import os
+import re
 import uuid
 from pathlib import Path
+
+# The name of a file that is being written. One stays behind if the process is killed just then.
+DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

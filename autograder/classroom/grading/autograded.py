@@ -1,21 +1,17 @@
 """The notebook in `autograded/`, which Formgrader and `generate_feedback` show."""
 
-import json
 from dataclasses import replace
-from pathlib import Path
 
 from nbformat import NotebookNode, from_dict
 
-from autograder.classroom.grading.repair import repaired
 from autograder.classroom.store.assignment import Assignment, Scored
 from autograder.classroom.store.findings import Findings
 from autograder.diagnosis.hidden import verdict_page
 from autograder.diagnosis.report import Report
 from autograder.notebooks.cells import KEY
-from autograder.notebooks.reader import SavedNotebook
 from course.support.front_end import Display
 
-_SIGNATURE = {"graded_by": "loopbook class grade"}
+SIGNATURE = {"graded_by": "loopbook class grade"}
 
 
 def points_of(scored: Scored, result: Findings) -> float | None:
@@ -34,10 +30,9 @@ def page_of(scored: Scored, result: Findings) -> Display | None:
     return report.page() if report else None
 
 
-def autograded(notebook: SavedNotebook, assignment: Assignment, result: Findings) -> NotebookNode:
-    """The student's notebook, with the outputs that running its test cells would give."""
-    whole = repaired(notebook, assignment)
-    whole.metadata[KEY].update(_SIGNATURE)
+def autograded(whole: NotebookNode, assignment: Assignment, result: Findings) -> NotebookNode:
+    """A repaired notebook, with the outputs that running its test cells would give."""
+    whole.metadata[KEY].update(SIGNATURE)
     named = {cell.metadata.get("nbgrader", {}).get("grade_id"): cell for cell in whole.cells}
     for scored in assignment.scored:
         if page := page_of(scored, result):
@@ -48,11 +43,6 @@ def autograded(notebook: SavedNotebook, assignment: Assignment, result: Findings
             ]
             named[scored.name].outputs = from_dict([one | {"metadata": {}} for one in outputs])
     return whole
-
-
-def is_stocks(file: Path) -> bool:
-    """Whether `nbgrader autograde` wrote this notebook."""
-    return file.is_file() and json.dumps(_SIGNATURE)[1:-1].encode() not in file.read_bytes()
 
 
 def _report(scored: Scored, result: Findings) -> Report | None:

@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from autograder.catalogue import Chapter, chapters
 from autograder.classroom.grading.chapter import ChapterGrader
-from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.folder import SEED, ClassFolder
 from autograder.classroom.store.version import version_notice
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
@@ -32,11 +32,17 @@ def grade_class(
     """Grade one chapter or all. Returns whether some work could not be graded."""
     wanted = [chapter] if chapter else chapters().values()
     begun = [one for one in wanted if folder.students_with("submitted", one)]
-    if not begun:
+    misnamed = [f"! {one.id}: {said}." for one in wanted for said in folder.misnamed(one)]
+    say(misnamed)
+    if not begun and not misnamed:
         raise UserError("There are no submissions to grade. Begin with `loopbook class collect`.")
+    if not folder.seed:
+        raise UserError(
+            f"{folder.root / SEED} is missing or empty. `loopbook class init` makes a missing one."
+        )
     say(filter(None, [version_notice(folder.root)]))
     graders = [ChapterGrader(folder, one, launcher) for one in begun]
-    jobs, failed = jobs or cores(), False
+    jobs, failed = jobs or cores(), bool(misnamed)
     for grader in graders:
         name, counts = grader.chapter.id, Counter[str]()
         with launcher.threads(jobs) as pool:

@@ -4,25 +4,31 @@ import hashlib
 import json
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 from nbformat import NotebookNode
 
-from autograder.catalogue import Chapter, exercises
+from autograder.catalogue import Chapter
 from autograder.checking.watchdog import time_limit
+from autograder.classroom.grading import stock_results
 from autograder.classroom.grading.autograded import autograded
 from autograder.classroom.grading.hidden import HiddenChecks
-from autograder.classroom.store.assignment import assignment_in
+from autograder.classroom.grading.repair import repaired
+from autograder.classroom.grading.runner import Runner
+from autograder.classroom.grading.written import judged
+from autograder.classroom.store.assignment import assignment_in, rules_of
 from autograder.classroom.store.findings import Findings, load_findings, store_findings
-from autograder.classroom.store.folder import HIDDEN, ClassFolder
-from autograder.classroom.store.gradebook import Ledger, due_date, save_cells
-from autograder.classroom.store.submission import Files, Submission, mirror, write_files
+from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.gradebook import Basis, Ledger, Record, due_date
+from autograder.classroom.store.late_policy import LatePolicy, seconds_late
+from autograder.classroom.store.source_cells import save_cells
+from autograder.classroom.store.submission import Files, Submission, mirror, stamps_for
 from autograder.classroom.store.version import checks_version
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
-from autograder.isolation.supervisor import supervise
 from autograder.notebooks.outputs import shown_above
 from autograder.notebooks.reader import SavedNotebook
 from course.support.text import encodable
@@ -39,14 +45,16 @@ class Graded:
     ran: bool = False
     notebook: NotebookNode | None = None
     timestamp: datetime | None = None
-    stamps: Files | None = None
+    stamps: Files = field(default_factory=dict)
+    judged: dict[str, str] = field(default_factory=dict)
+    # Whether it seems to be other work than was last graded, for `Ledger.write`.
+    is_new: bool = True
 
 
 class ChapterGrader:
     """Grades one chapter's submissions."""
 
     def __init__(self, folder: ClassFolder, chapter: Chapter, launcher: Launcher) -> None:
-        self._launcher = launcher
         self._folder, self.chapter = folder, chapter
         self.students = folder.students_with("submitted", chapter)
         source = folder.source(chapter)
@@ -57,20 +65,20 @@ class ChapterGrader:
                     f"The cell {scored.name} in {source} is a test of your own, which only "
                     "`nbgrader autograde` runs. To use it here, move it to `loopbook class hidden`."
                 )
-        self._seed = folder.seed
-        names = [scored.exercise for scored in self._assignment.scored if scored.kind == "hidden"]
-        wanted = [exercises()[name] for name in names]
-        self._hidden = HiddenChecks(folder.root / HIDDEN, wanted, self._seed)
-        conditions = repr([checks_version(), self._seed, time_limit(), self._hidden.files])
+        self._runner = Runner(launcher, folder.seed)
+        self._hidden = HiddenChecks(folder, self._assignment)
+        self._rules = rules_of(folder, self._assignment)
+        conditions = repr([checks_version(), time_limit(), self._rules])
         self._conditions = hashlib.sha256(conditions.encode()).hexdigest()
         save_cells(folder.book, self._assignment)
         self._due = due_date(folder.book, chapter)
-        self._ledger = Ledger(folder.book, chapter, folder.config)
+        self._ledger = Ledger(folder.book, chapter)
+        self._policy = LatePolicy(folder.config)
 
     def run(self, pool: Executor, jobs: int, force: bool) -> Iterator[Graded]:
         """Grade and record each submission. Only a few are in memory at any time."""
         if self._hidden.files:
-            self._hidden.rehearse(self._launcher, self.chapter)
+            self._hidden.rehearse(self._runner, self.chapter)
         students = iter(self.students)
         running: set[Future[Graded]] = set()
         while True:
@@ -88,7 +96,7 @@ class ChapterGrader:
         before = load_findings(self._folder, self.chapter, student)
         result = Findings(submission.digest, self._conditions)
         try:
-            timestamp = submission.timestamp(self._due)
+            timestamp = submission.timestamp(self._due, self._folder.home_zone)
             name, notebook, remarks = submission.choose(self.chapter)
             same = before and Findings(before.work, before.conditions, before.error) == result
             ran = force or not same
@@ -97,35 +105,55 @@ class ChapterGrader:
             else:
                 result = self._run(submission.beside(name), notebook, result)
                 result = replace(result, flags=[*remarks, *result.flags])
-            whole = None if result.error else autograded(notebook, self._assignment, result)
+            if result.error:
+                return Graded(student, result, before, ran)
+            others = submission.others(name)
+            whole = repaired(notebook, self._assignment, others)
+            digests = judged(whole, self._assignment, others)
+            whole = autograded(whole, self._assignment, result)
         except Exception as error:
             # Whatever one submission holds, the rest of the class is still graded.
             reason = encodable(str(error) if isinstance(error, UserError) else repr(error))
             return Graded(student, Findings(result.work, result.conditions, reason), before)
-        return Graded(student, result, before, ran, whole, timestamp, submission.stamps)
+        stamps, is_new = submission.stamps, self._is_new(student, submission, before)
+        return Graded(student, result, before, ran, whole, timestamp, stamps, digests, is_new)
+
+    def _is_new(self, student: str, submission: Submission, before: Findings | None) -> bool:
+        file = self._folder.autograded(student, self.chapter)
+        if stock_results.is_stocks(file):
+            return not stock_results.is_of(file, submission, Basis())
+        return not (before and before.is_of(submission.digest))
 
     def _run(self, files: Files, notebook: SavedNotebook, result: Findings) -> Findings:
-        with self._launcher.scratch() as scratch:
-            write_files(scratch, files)
-            shown = supervise(notebook, self._launcher, scratch, self._seed, {})
+        shown = self._runner.run(notebook, files, {})
         more = shown_above(notebook, shown.reports).items()
         flags = [*shown.flags, *(f"The saved output of {name} {said}." for name, said in more)]
         result = replace(result, error=shown.error or "", reports=shown.reports, flags=flags)
         if shown.error or not self._hidden.files:
             return result
         # Nothing of this is kept but pass or fail.
-        secret = self._hidden.mark(self._launcher, notebook, files)
+        secret = self._hidden.mark(self._runner, notebook, files)
         error = "the hidden checks could not be run on it" if secret.error else ""
+        error += f": {secret.fault}" if error and secret.fault else ""
         passed = {report.name: report.status == "passed" for report in secret.reports}
         return replace(result, error=error, hidden=passed)
 
     def _record(self, graded: Graded) -> None:
         """The result comes last, so that a kill before it only repeats this submission."""
+        student, result = graded.student, graded.result
         if graded.notebook:
-            place = self._folder.place("autograded", graded.student, self.chapter.id)
+            file = self._folder.autograded(student, self.chapter)
             content = encodable(json.dumps(graded.notebook, ensure_ascii=False)).encode()
-            mirror(place, {f"{self.chapter.id}.ipynb": content, **(graded.stamps or {})})
-            is_new = graded.before is None or graded.before.work != graded.result.work
-            self._ledger.write(graded.student, graded.notebook, graded.timestamp, is_new)
-        if graded.result != graded.before:
-            store_findings(self._folder, self.chapter, graded.student, graded.result)
+            mirror(file.parent, {file.name: content, **stamps_for(file.parent, graded.stamps)})
+            points = self._assignment.points
+            basis = Basis(result.work, self._rules, result.conditions, graded.judged, points)
+            penalty = partial(self._penalty, student) if self._due and graded.timestamp else None
+            self._ledger.write(
+                student, graded.notebook, graded.timestamp, basis, graded.is_new, penalty
+            )
+        if result != graded.before:
+            store_findings(self._folder, self.chapter, student, result)
+
+    def _penalty(self, student: str, record: Record) -> float | None:
+        seconds = seconds_late(record.timestamp, self._due, record.extension)
+        return self._policy.penalty(student, record.stored_points, seconds)

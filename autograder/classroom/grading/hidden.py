@@ -6,12 +6,14 @@ import nbformat
 
 from autograder.authoring.assemble import assemble
 from autograder.authoring.stubs import solved
-from autograder.catalogue import Chapter, Exercise, chapters
-from autograder.classroom.store.submission import Files, write_files
+from autograder.catalogue import Chapter, Exercise, chapters, exercises
+from autograder.classroom.grading.runner import Runner
+from autograder.classroom.store.assignment import Assignment, hidden_files
+from autograder.classroom.store.folder import HIDDEN, ClassFolder
+from autograder.classroom.store.submission import Files
 from autograder.diagnosis.hidden import grade_hidden, hidden_file
 from autograder.errors import UserError
-from autograder.isolation.launcher import Launcher
-from autograder.isolation.supervisor import Marked, supervise
+from autograder.isolation.supervisor import Marked
 from autograder.notebooks.program import typed_references
 from autograder.notebooks.reader import SavedNotebook, parse_notebook
 
@@ -34,27 +36,23 @@ def verify_hidden(exercise: Exercise, file: Path) -> None:
 class HiddenChecks:
     """Those of one chapter. `files` has them, and the data files that lie beside them."""
 
-    def __init__(self, folder: Path, exercises: list[Exercise], seed: str) -> None:
-        self._folder, self._seed = folder, seed
-        self._names = [exercise.name for exercise in exercises]
-        for exercise in exercises:
-            verify_hidden(exercise, hidden_file(folder, exercise.name))
-        data = [file for file in folder.glob("*") if file.is_file() and file.suffix != ".py"]
-        own = [hidden_file(folder, name) for name in self._names]
-        self.files = {file.name: file.read_bytes() for file in sorted(own + data) if own}
+    def __init__(self, folder: ClassFolder, assignment: Assignment) -> None:
+        self._folder, self._names = folder.root / HIDDEN, assignment.hidden
+        for name in self._names:
+            verify_hidden(exercises()[name], hidden_file(self._folder, name))
+        self.files = hidden_files(folder, assignment)
 
-    def mark(self, launcher: Launcher, notebook: SavedNotebook, beside: Files) -> Marked:
+    def mark(self, runner: Runner, notebook: SavedNotebook, beside: Files) -> Marked:
         """Run them on a notebook, in a child of their own."""
-        with launcher.scratch() as scratch:
-            write_files(scratch, beside)
-            write_files(scratch / _COPIES, self.files)
-            copies = {name: hidden_file(scratch / _COPIES, name) for name in self._names}
-            return supervise(notebook, launcher, scratch, self._seed, copies)
+        files = beside | {f"{_COPIES}/{name}": data for name, data in self.files.items()}
+        return runner.run(notebook, files, {n: hidden_file(Path(_COPIES), n) for n in self._names})
 
-    def rehearse(self, launcher: Launcher, chapter: Chapter) -> None:
+    def rehearse(self, runner: Runner, chapter: Chapter) -> None:
         """The reference must pass them there too, where most of the instructor's files are not."""
         text = nbformat.writes(assemble(chapter, solved))
-        marked = self.mark(launcher, parse_notebook(text.encode(), Path(chapter.id)), {})
+        marked = self.mark(runner, parse_notebook(text.encode(), Path(chapter.id)), {})
+        if marked.error and marked.fault:
+            raise UserError(f"The hidden checks of {chapter.id} cannot be tried: {marked.error}.")
         failures = [str(one.failure) for one in marked.reports if one.status != "passed"]
         if reason := marked.error or next(iter(failures), ""):
             raise UserError(

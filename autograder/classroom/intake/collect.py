@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from autograder.catalogue import Chapter
+from autograder.classroom.intake.clue import Clue
+from autograder.classroom.intake.directory import Directory
 from autograder.classroom.intake.filing import Filing
-from autograder.classroom.intake.owners import (
-    Clue,
-    Directory,
-    Upload,
-    as_upload,
-    count_wrappers,
-    is_work,
-)
+from autograder.classroom.intake.owners import Upload, as_uploads, is_work
 from autograder.classroom.intake.uploads import Notice
+from autograder.classroom.intake.worksheet import receipt_from
 from autograder.classroom.intake.zips import entries_of
-from autograder.classroom.store.entries import Entry
 from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.people import Person, add_people, people_of
+from autograder.classroom.store.people import add_people, people_of
+from autograder.classroom.store.person import Person
 from autograder.errors import UserError
 from course.support.text import count
 
@@ -28,48 +25,79 @@ def collect(
 ) -> Iterator[Notice]:
     """Take in all that `path` holds. `student` owns all of it, and `late` marks what is new."""
     people = people_of(folder)
+    directory, used = Directory(people.values()), []
     with entries_of(path) as everything:
         entries = [entry for entry in everything if not entry.is_clutter]
         if not entries:
             raise UserError(f"{path} holds no files.")
-        owned, unowned = _sort_out(entries, chapter, Directory(people.values()), student)
+        owned, unowned = _sort_out(as_uploads(entries, chapter, directory), directory, student)
         add_people(folder, [person for person in owned if person != people.get(person.id)])
         filing = Filing(folder, chapter, late)
         for person, uploads in owned.items():
-            yield from filing.take(person.id, uploads)
+            clue = uploads[0].clue
+            row = directory.row_of(person, clue)
+            said = receipt_from(row, chapter, filing.due) if row else None
+            notices = [] if student else list(_on_owner(person, clue, directory))
+            yield from filing.take(person.id, uploads, said, notices)
+            if row and not row.used_for:
+                rows = (
+                    replace(r, used_for=chapter.id) if r is row else r for r in person.worksheets
+                )
+                used.append(replace(person, worksheets=tuple(rows)))
         for reason, uploads in unowned:
             yield filing.shelve(reason, [upload.entry for upload in uploads])
+    if used:
+        add_people(folder, used)
     if clutter := len(everything) - len(entries):
         yield Notice(f"Passed over {count(clutter, 'checkpoint or system file')}.")
     yield from filing.summary()
+    if anonymous := sum(person.is_anonymous for person in owned):
+        yield Notice(
+            f"Canvas hides the names on {count(anonymous, 'submission')}, so each is kept under "
+            "its anonymous code. Once the names are shown, download and collect them again."
+        )
     handed_in = set(folder.students_with("submitted", chapter))
     if missing := [name for name, one in people.items() if one.enrolled and name not in handed_in]:
         listed = ", ".join(missing[:20]) + ", ..." * (len(missing) > 20)
         yield Notice(f"Nothing yet from {count(len(missing), 'student')}: {listed}.")
 
 
+def _on_owner(person: Person, clue: Clue, directory: Directory) -> Iterator[Notice]:
+    if members := directory.members(clue):
+        whose = ", ".join(sorted(one.id for one in members))
+        yield Notice(
+            f"This is the work of the group {clue.name}, and is filed for each of {whose}."
+        )
+    elif clue.source == "canvas":
+        is_group = clue.is_like_a_group
+        if not directory.is_called(person, clue.name) or (is_group and not person.enrolled):
+            yield Notice(
+                f"The file bears the name {clue.name}. If that is a group, Canvas names only this "
+                "one member: collect the file for each of the others, with --student.",
+                problem=is_group,
+            )
+
+
 def _sort_out(
-    entries: list[Entry], chapter: Chapter, directory: Directory, student: str | None
+    found: list[Upload], directory: Directory, student: str | None
 ) -> tuple[dict[Person, list[Upload]], list[tuple[str, list[Upload]]]]:
-    wrappers = count_wrappers(entries, chapter, directory)
     by_clue: dict[Clue, list[Upload]] = defaultdict(list)
-    for entry in entries:
-        upload = as_upload(entry, chapter, min(wrappers, len(entry.parts) - 1))
+    for upload in found:
         by_clue[upload.clue].append(upload)
     if student is not None:
         if len({clue.id for clue in by_clue if clue.id}) > 1:
             raise UserError("--student is for one student's files, and these are several's.")
-        uploads = [upload for held in by_clue.values() for upload in held]
-        return {directory.find(Clue("plain", student)): uploads}, []
+        return dict.fromkeys(directory.find(Clue("plain", student)), found), []
     claims: dict[str, dict[Clue, Person]] = defaultdict(dict)
     unowned = []
     for clue, uploads in by_clue.items():
         try:
-            person = directory.find(clue)
+            owners = directory.find(clue)
             loose = clue.source == "plain" and not any(is_work(u.entry.name) for u in uploads)
             if loose and not directory.knows(clue.name):
                 raise UserError("it is no notebook, and in no student's folder")
-            claims[person.id.casefold()][clue] = person
+            for person in owners:
+                claims[person.id.casefold()][clue] = person
         except UserError as error:
             unowned.append((str(error), uploads))
     owned = {}

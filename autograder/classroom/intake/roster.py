@@ -4,30 +4,18 @@ import re
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+from autograder.classroom.intake.headings import field_of
 from autograder.classroom.lms import canvas, moodle
-from autograder.classroom.store.people import Person, as_id
+from autograder.classroom.store.person import Person, WorksheetRow, as_id, is_family_first
 from autograder.classroom.store.spreadsheet import TableRow, read_table, read_text
 from autograder.errors import UserError
 
-# Each field's headings, without case, accents, spaces or punctuation.
-_HEADINGS = {
-    "id": "id studentid studentnumber studentno userid matrikelnummer 学号",
-    "first_name": "firstname first givenname forename vorname prenom",
-    "last_name": "lastname last surname familyname nachname nom apellidos",
-    "name": "name student studentname fullname sortablename 姓名",
-    "email": "email emailaddress mail emailadresse 邮箱",
-    "canvas_id": "canvasid canvasuserid lmsuserid",
-    "sis_user_id": "sisuserid sisid",
-    "sis_login_id": "sisloginid loginid",
-    "section": "section",
-    "id_number": "idnumber idnummer",
-    "username": "username login netid",
-    "participant": "identifier",
-}
-_FIELDS = {heading: field for field, known in _HEADINGS.items() for heading in known.split()}
 # The first of these that a row has becomes the student's id.
 _IDS = ("id", "canvas_id", "id_number", "username", "sis_user_id", "sis_login_id", "email")
+_NAMES = ("last_name", "first_name")
+_OF_WORKSHEET = ("group", "status", "time")
 _MANGLED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d+[.,]0+|\d{1,3}([,. ]\d{3})+")
 
 
@@ -41,21 +29,33 @@ def read_roster(path: Path, encoding: str | None, warn: Callable[[str], None]) -
         raise UserError(f"The roster {path} was not imported: {error}.") from None
 
 
-def _field(heading: str) -> str | None:
-    return _FIELDS.get("".join(filter(str.isalnum, unicodedata.normalize("NFKD", heading.lower()))))
-
-
 def _merit(cells: list[str]) -> int:
-    fields = set(filter(None, map(_field, cells)))
+    fields = set(filter(None, map(field_of, cells)))
     return len(fields) + bool(fields & {*_IDS, "participant"})
 
 
+def _fields(header: list[str], rows: list[TableRow]) -> list[str | None]:
+    """In some languages Moodle heads its participants `ID`, so those are known by their cells."""
+    fields = list(map(field_of, header))
+    for at, field in enumerate(fields):
+        column = [
+            cell for _, cells in rows if cells != header for cell in cells[at : at + 1] if cell
+        ]
+        if field in ("id", "participant") and moodle.are_identifiers(column, field != "id"):
+            fields[at] = "participant"
+        elif field == "participant":
+            fields[at] = None if {*_IDS} & set(fields) else "id"
+    unread = () if "participant" in fields else _OF_WORKSHEET
+    return [None if field in unread else field for field in fields]
+
+
 def _people(header: list[str], rows: list[TableRow], warn: Callable[[str], None]) -> list[Person]:
-    fields = list(map(_field, header))
+    fields = _fields(header, rows)
     if not {*_IDS, "participant"} & set(fields):
         raise UserError(
             "no column says who each student is. Head one `id`, `username` or `email`. Its "
-            f"headings seem to be: {', '.join(header)[:200]}"
+            f"headings seem to be: {', '.join(header)[:200]}. If it is from Moodle, download it "
+            "again with your language set to English"
         )
     is_canvas = canvas.is_roster(header, set(fields))
     found: dict[str, tuple[int, Person]] = {}
@@ -63,11 +63,13 @@ def _people(header: list[str], rows: list[TableRow], warn: Callable[[str], None]
         if cells == header:
             continue
         values = _values(header, fields, line, cells)
-        name = values.get("name", "").lower()
+        parts = [values[field] for field in _NAMES if field in values]
+        name = values.get("name") or ", ".join(parts)
         # Canvas puts rows of its own first, such as "Points Possible" in the user's language.
-        if is_canvas and (name in canvas.TEST_STUDENT or (not found and values.keys() <= {"name"})):
-            if name not in ("", canvas.POINTS_POSSIBLE.lower()):
-                warn(f"Line {line} ({values['name']}) is Canvas's own, and is left out.")
+        is_first = not found and values.keys() <= {"name", *_NAMES}
+        if is_canvas and (is_first or name.lower() in canvas.TEST_STUDENT):
+            if name.lower() not in ("", canvas.POINTS_POSSIBLE.lower()):
+                warn(f"Line {line} ({name}) is Canvas's own, and is left out.")
             continue
         person = _person(line, values | ({"canvas_id": values.get("id", "")} if is_canvas else {}))
         first, same = found.setdefault(person.id.casefold(), (line, person))
@@ -104,8 +106,9 @@ def _person(line: int, values: dict[str, str]) -> Person:
                 f"line {line} has the id {values[field]}, which a spreadsheet has made into a "
                 "number. Format that column as text, and save it again"
             )
-    if "participant" in values:
-        values["participant"] = moodle.participant_number(values["participant"])
+    said = [values.pop(field, "") for field in _OF_WORKSHEET]
+    label, values["participant"] = moodle.read_identifier(values.get("participant", ""))
+    rows = (WorksheetRow(values["participant"], label, *said),) if values["participant"] else ()
     key = next((field for field in (*_IDS, "participant") if values.get(field)), None)
     if key is None:
         raise UserError(f"line {line} has no id, username or email address")
@@ -115,16 +118,23 @@ def _person(line: int, values: dict[str, str]) -> Person:
             f"line {line} has the id {given!r}. An id names a folder, so it starts with a letter "
             "or a digit, and holds only those and . _ - @"
         )
-    if (name := values.pop("name", "")) and "last_name" not in values:
-        if "first_name" in values:
+    name = values.pop("name", "")
+    if name and "last_name" in values and "first_name" not in values:
+        values["first_name"] = name.replace(values["last_name"], "", 1).strip(", ")
+    elif name and "last_name" not in values:
+        if "first_name" in values and is_family_first(name):
+            values["last_name"] = name.replace(values["first_name"], "", 1).strip()
+        elif "first_name" in values:
             values["last_name"] = name.removeprefix(values["first_name"] + " ")
         else:
             values["first_name"], values["last_name"] = _split(name)
-    return Person(**(values | {"id": as_id(given)}), enrolled=True)
+    fields: dict[str, Any] = values | {"id": as_id(given)}
+    return Person(**fields, worksheets=rows)
 
 
 def _split(name: str) -> tuple[str, str]:
+    """Only a comma says which part of a Chinese, Japanese or Korean name is which."""
     last, comma, first = name.partition(",")
-    if not comma:
+    if not comma and not is_family_first(name):
         first, _, last = name.rpartition(" ")
     return first.strip(), last.strip()

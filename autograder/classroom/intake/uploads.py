@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from autograder.catalogue import Chapter
-from autograder.classroom.intake.owners import Upload
+from autograder.classroom.intake.owners import Upload, is_work
 from autograder.classroom.intake.zips import unpacked
+from autograder.classroom.store.receipt import RECEIPT
 from autograder.classroom.store.submission import (
-    RECEIPT,
     STAMPS,
     Files,
     Submission,
@@ -33,16 +33,19 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
     """One student's submission, the files that it leaves out, and what to say of them."""
     new, ranks = _read(uploads)
     aside = {name: new.files.pop(name) for name in _outdated(new, ranks, chapter)}
-    worked = [ranks[name] for name, one in new.notebooks(chapter)[0].items() if own_code(one)]
+    readable, faults = new.notebooks(chapter)
+    worked = [ranks[name] for name, one in readable.items() if own_code(one)]
+    receipt = new.receipt
     # A late upload of something else does not make the notebook late.
-    new.late = any(rank.late for rank in worked or ranks.values())
-    new.number = max((upload.number for upload in uploads), default=0)
+    receipt.late = any(rank.late for rank in worked or ranks.values())
+    receipt.number = max((upload.number for upload in uploads), default=0)
+    receipt.participant = next((u.clue.id for u in uploads if u.clue.source == "moodle"), "")
     try:
         chosen, _, remarks = new.choose(chapter)
     except UserError as error:
         return new, aside, [Notice(f"cannot be graded: {error}.", problem=True)]
     notices = [Notice(text) for text in remarks]
-    notices += [Notice(f"{name} is left out: {why}.") for name, why in new.refused.items()]
+    notices += [Notice(f"{name} is left out: {why}.") for name, why in receipt.refused.items()]
     home, exact = PurePosixPath(chosen).parent, f"{chapter.id}.ipynb"
     files = {exact: new.files.pop(chosen)}
     for name, data in new.files.items():
@@ -54,7 +57,14 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
             aside[name] = data
     # A student's own file must not pass for a stamp.
     stamps = {name: files.pop(name) for name in (*STAMPS, RECEIPT) if name in files}
-    return replace(new, files=files), aside | stamps, notices
+    new.files = files
+    # Another chapter's notebook, or a file of another kind, is no attempt at this one.
+    broken = [name for name, why in faults.items() if not why.startswith("it is chapter")]
+    for name in filter(is_work, broken):
+        if ranks[name].is_after(ranks[chosen]):
+            new.doubt_earlier(f"the later upload {name} cannot be read: {faults[name]}")
+            receipt.follows_late |= ranks[name].late
+    return new, aside | stamps, notices
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,10 @@ class _Rank:
     number: int
     modified: float
     late: bool
+
+    def is_after(self, other: "_Rank") -> bool:
+        is_later = other.modified + CLEARLY_LATER_SECONDS < self.modified
+        return self.number > other.number or (self.number == other.number and is_later)
 
 
 def _read(uploads: list[Upload]) -> tuple[Submission, dict[str, _Rank]]:
@@ -74,7 +88,7 @@ def _read(uploads: list[Upload]) -> tuple[Submission, dict[str, _Rank]]:
                 name = _free_name(entry.parts, ranks)
                 ranks[name] = _Rank(upload.number, entry.modified, upload.late)
                 if entry.refusal:
-                    new.refused[name] = entry.refusal
+                    new.receipt.refused[name] = entry.refusal
                 elif name not in (*STAMPS, RECEIPT):
                     new.files[name] = entry.read()
                 elif upload.clue.source == "plain" and name in STAMPS:
@@ -82,7 +96,7 @@ def _read(uploads: list[Upload]) -> tuple[Submission, dict[str, _Rank]]:
                 else:
                     new.files[f"uploaded_{name}"] = entry.read()
     except UserError as error:
-        return Submission(refused={"the upload": str(error)}), ranks
+        return Submission.refusal("the upload", str(error)), ranks
     return new, ranks
 
 

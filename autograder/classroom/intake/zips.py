@@ -15,6 +15,7 @@ from autograder.classroom.store.entries import (
     MAX_FOLDER_DEPTH,
     MAX_OWN_BYTES,
     MAX_OWN_FILES,
+    TOO_MUCH,
     Entry,
     in_folder,
     on_disk,
@@ -39,7 +40,7 @@ def entries_of(path: Path) -> Iterator[list[Entry]]:
     if path.is_dir():
         yield in_folder(path, MAX_FILES)
         return
-    whole = on_disk(path.resolve(), (path.name,))
+    whole = on_disk(path.resolve(), (printable(path.name),))
     if path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path):
         yield [whole]
         return
@@ -54,7 +55,7 @@ def unpacked(entries: list[Entry]) -> list[Entry]:
     for entry, nesting in waiting:
         size += 0 if entry.refusal else entry.size
         if len(waiting) > MAX_OWN_FILES or size > MAX_OWN_BYTES:
-            raise UserError(f"it has more than {MAX_OWN_FILES:,} files or {MAX_OWN_BYTES >> 20} MB")
+            raise UserError(TOO_MUCH)
         if entry.refusal or not entry.name.lower().endswith(".zip"):
             found.append(entry)
         elif nesting == MAX_NESTING:

@@ -1,40 +1,44 @@
 """Canvas: how it names uploads, what it adds to a roster, and the grades that it imports."""
 
 import re
-from collections.abc import Iterator
 
 from autograder.catalogue import chapters
-from autograder.classroom.store.people import Person
-from autograder.classroom.store.spreadsheet import ExportRow
+from autograder.classroom.lms.grade_file import GradeFile, own_id
+from autograder.classroom.store.person import Person
 
 TEST_STUDENT = ("student, test", "test student")
 POINTS_POSSIBLE = "Points Possible"
-_UPLOAD = re.compile(
-    r"(?P<name>.*?)_(?P<late>(?i:late)_)?(?P<id>\d+)_(?P<upload>[1-9]\d{0,17})_(?P<file>.+)"
-)
+_FILE = r"(?P<upload>[1-9]\d{0,17})_(?P<file>.+)"
+_NAMED = re.compile(rf"(?P<name>.*?)_(?P<late>(?i:late)_)?(?P<id>\d+)_{_FILE}")
+_ANONYMOUS = re.compile(rf"(?P<late>(?i:late)_)?anon_(?P<id>\d{{5}}|(?!\d+_)[A-Za-z0-9]+)_{_FILE}")
 
 
 def read_name(name: str) -> re.Match[str] | None:
-    """The parts of an upload's name. In `ann_4711_10_evaluation.ipynb`, 10 is only the chapter."""
-    found = _UPLOAD.fullmatch(name)
+    """The parts of an upload's name. In `ann_4711_10_evaluation.ipynb`, 10 is only the chapter.
+
+    Work that is marked anonymously has a code for an `id`, and no `name`.
+    """
+    found = _ANONYMOUS.fullmatch(name) or _NAMED.fullmatch(name)
     is_chapter = found and name[found.start("upload") :].lower().startswith(tuple(chapters()))
     return None if is_chapter else found
 
 
 def is_roster(header: list[str], fields: set[str | None]) -> bool:
     """Whether these headings, which stand for these fields, are those of Canvas's gradebook."""
-    is_like = {"id", "name"} <= fields and bool({"sis_login_id", "section"} & fields)
-    return is_like and "student" in map(str.lower, header)
+    is_like = "id" in fields and bool({"sis_login_id", "section"} & fields)
+    return is_like and (
+        "student" in map(str.lower, header) or header[:2] == ["LastName", "FirstName"]
+    )
 
 
-def grade_rows(
-    titles: list[str], possible: ExportRow, points: dict[Person, ExportRow]
-) -> Iterator[ExportRow]:
+def grade_file(people: list[Person]) -> GradeFile:
     """The file for Grades > Import. Canvas finds a student by whichever id is filled in."""
-    yield ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *titles]
-    yield [POINTS_POSSIBLE, "", "", "", "", *possible]
-    for person, earned in points.items():
+    rows = {}
+    for person in people:
         name = ", ".join(filter(None, (person.last_name, person.first_name))) or person.id
-        sis_id = person.sis_user_id or ("" if person.canvas_id else person.id)
-        login = person.sis_login_id or person.username
-        yield [name, person.canvas_id, sis_id, login, person.section, *earned]
+        sis_id = person.sis_user_id or ("" if person.canvas_id else own_id(person))
+        ids = [person.canvas_id, sis_id, person.sis_login_id or person.username]
+        if any(ids):
+            rows[person] = [name, *ids, person.section]
+    header = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
+    return GradeFile("canvas", header, rows, "Canvas id, SIS id or login", POINTS_POSSIBLE)

@@ -1,12 +1,21 @@
 """Moodle: how it names uploads and participants, and the grades that it imports."""
 
 import re
-from collections.abc import Iterator
+import tomllib
+from pathlib import Path
 
-from autograder.classroom.store.people import Person
-from autograder.classroom.store.spreadsheet import ExportRow
+from autograder.classroom.lms.grade_file import GradeFile, own_id
+from autograder.classroom.store.person import Person
 
-_UPLOAD = re.compile(r"(?P<name>.*)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
+WORDS: dict[str, list[str]] = tomllib.loads(
+    Path(__file__).with_name("moodle_words.toml").read_text(encoding="utf-8")
+)
+LABELS = WORDS["participant"]
+# The headings of its lists, by the fields that they stand for.
+HEADINGS = {key.removesuffix("_heading"): WORDS[key] for key in WORDS if key.endswith("_heading")}
+# The folder of the default group has no number.
+_UPLOAD = re.compile(r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)")
+_IDENTIFIER = re.compile(r"(\D*?) ?(\d+)")
 
 
 def read_name(name: str) -> re.Match[str] | None:
@@ -14,14 +23,43 @@ def read_name(name: str) -> re.Match[str] | None:
     return _UPLOAD.fullmatch(name)
 
 
-def participant_number(identifier: str) -> str:
-    """The 52 in a worksheet's `Participant 52`, in any language."""
-    return identifier.rpartition(" ")[2]
+def read_identifier(identifier: str) -> tuple[str, str]:
+    """The word and the number in a worksheet's `Participant 52`, or `Teilnehmer/in52`."""
+    found = _IDENTIFIER.fullmatch(identifier)
+    return (found[1], found[2]) if found else ("", identifier.rpartition(" ")[2])
 
 
-def grade_rows(titles: list[str], points: dict[Person, ExportRow]) -> Iterator[ExportRow]:
-    """The file for Grades > Import."""
-    yield ["First name", "Last name", "ID number", "Username", "Email address", *titles]
-    for person, earned in points.items():
-        number = person.id_number or person.id
-        yield [person.first_name, person.last_name, number, person.username, person.email, *earned]
+def are_identifiers(cells: list[str], is_headed_so: bool) -> bool:
+    """Whether a column holds those, and not ids such as `s52`. A site may have its own word."""
+    return bool(cells) and all(
+        read_identifier(cell)[0] in LABELS or (is_headed_so and cell.split()[-1].isdigit())
+        for cell in cells
+    )
+
+
+def grade_file(people: list[Person]) -> GradeFile:
+    """The file for Grades > Import, which finds students by the one column that the user picks.
+
+    A key that Moodle does not know stops the import, and a row with an empty one may go to the
+    student above it. So a column of keys is either whole or empty, and none is made up.
+    """
+    has_roster, has_numbers = any(p.enrolled for p in people), any(p.id_number for p in people)
+    keys = {
+        one: [one.id_number if has_numbers else own_id(one), one.username, one.email]
+        for one in people
+        if one.enrolled or not has_roster
+    }
+    fullest = max(range(3), key=lambda at: sum(bool(own[at]) for own in keys.values()))
+    keys = {person: own for person, own in keys.items() if own[fullest]}
+    whole = [all(own[at] for own in keys.values()) for at in range(3)]
+    rows = {
+        one: [
+            one.first_name,
+            one.last_name,
+            *(key * is_whole for key, is_whole in zip(own, whole, strict=True)),
+        ]
+        for one, own in keys.items()
+    }
+    header = ["First name", "Last name", "ID number", "Username", "Email address"]
+    needs = ("ID number", "username", "email address")
+    return GradeFile("moodle", header, rows, needs[fullest] if rows else " or ".join(needs))

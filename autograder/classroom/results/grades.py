@@ -1,39 +1,79 @@
-"""Where each student stands in a chapter. `report` and `export` both go by this."""
+"""The one place where a grade is made, from what was handed in, what the checks gave, and what
+people decided. The export, the class's page and the feedback all ask here, each time anew.
+"""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from autograder.catalogue import Chapter, chapters
-from autograder.classroom.grading.autograded import is_stocks, points_of
-from autograder.classroom.intake.filing import unmatched_files
-from autograder.classroom.store.assignment import Assignment
+from autograder.classroom.grading import stock_results
+from autograder.classroom.grading.autograded import points_of
+from autograder.classroom.grading.repair import repaired
+from autograder.classroom.intake.unmatched import maybe_theirs, unmatched_files
+from autograder.classroom.results.lateness import Deadline, Lateness
+from autograder.classroom.store.assignment import Assignment, Scored, rules_of
 from autograder.classroom.store.findings import Findings, load_findings
 from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.gradebook import Ledger, Record
-from autograder.classroom.store.people import Person, people_of
+from autograder.classroom.store.gradebook import Ledger, Mark, Record
+from autograder.classroom.store.people import people_of
+from autograder.classroom.store.person import Person
+from autograder.classroom.store.receipt import Doubt
 from autograder.classroom.store.submission import Files, Submission
 from autograder.errors import UserError
 
 _GRADE = "run `loopbook class grade`"
+# What settles a doubt, and what it means to accept it instead.
+_WAYS_OUT: dict[Doubt, tuple[str, str]] = {
+    "draft": ("", "To grade it all the same"),
+    "earlier": ("Mend that upload, and collect it with --student. ", "To count the earlier one"),
+    "time": ("Give the time with `loopbook class times`. ", "To take it as it stands, {}"),
+    "marks": ("Change or resolve that in Formgrader. ", "To let it stand"),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """One cell of a grade."""
+
+    scored: Scored
+    mark: Mark
 
 
 @dataclass(frozen=True)
 class Grade:
-    """`reason` says why there is no grade. `result` is None where stock nbgrader gave it."""
+    """`reasons` say why there is no number. `result` is None where stock nbgrader graded it."""
 
     person: Person
     status: Literal["graded", "waiting", "ungraded", "missing"]
-    reason: str = ""
-    record: Record | None = None
+    reasons: list[str] = field(default_factory=list)
+    # Those of the reasons that `class accept` can settle.
+    doubts: dict[Doubt, str] = field(default_factory=dict)
+    parts: list[Part] = field(default_factory=list)
+    late: Lateness = field(default_factory=Lateness)
+    comments: dict[str, str] = field(default_factory=dict)
     result: Findings | None = None
-    stamps: Files | None = None
-    late: bool = False
+    is_stocks: bool = False
+    stamps: Files = field(default_factory=dict)
+    is_resubmitted: bool = False
+    # What an instructor may want to look at. A flag changes no points.
+    flags: list[str] = field(default_factory=list)
+
+    @property
+    def reason(self) -> str:
+        """All the reasons, on one line."""
+        return ". Also, ".join(self.reasons)
+
+    @property
+    def earned(self) -> float:
+        """The points before the penalty, of those cells that have any."""
+        return round(sum(part.mark.points or 0 for part in self.parts), 6)
 
     @property
     def points(self) -> float | None:
         """The grade, if it is final."""
-        return self.record.points if self.record and self.status == "graded" else None
+        points = round(max(0.0, self.earned - self.late.penalty), 6)
+        return points if self.status == "graded" else None
 
 
 def begun_chapters(folder: ClassFolder) -> list[Chapter]:
@@ -43,11 +83,17 @@ def begun_chapters(folder: ClassFolder) -> list[Chapter]:
         for chapter in chapters().values()
         if folder.students_with("submitted", chapter)
         or folder.students_with("autograded", chapter)
-        or unmatched_files(folder, chapter)
+        or unowned(folder, chapter)
     ]
     if not found:
         raise UserError("Nothing has been handed in yet. Begin with `loopbook class collect`.")
     return found
+
+
+def unowned(folder: ClassFolder, chapter: Chapter) -> list[str]:
+    """A sentence on each piece of work that is no student's yet."""
+    names = [file.relative_to(folder.root).as_posix() for file in unmatched_files(folder, chapter)]
+    return [*(f"no student was found for {name}" for name in names), *folder.misnamed(chapter)]
 
 
 def everyone(folder: ClassFolder) -> list[Person]:
@@ -60,46 +106,129 @@ def everyone(folder: ClassFolder) -> list[Person]:
     return [people[student] for student in sorted(people) if student not in excluded]
 
 
-def grades_of(
-    folder: ClassFolder, assignment: Assignment, people: Iterable[Person]
-) -> Iterator[Grade]:
+def grades_of(folder: ClassFolder, assignment: Assignment, people: list[Person]) -> Iterator[Grade]:
     """One grade for each of these people, made as it is asked for."""
-    ledger = Ledger(folder.book, assignment.chapter, folder.config)
-    for person in people:
-        yield _grade(folder, assignment, person, ledger.read(person.id))
+    return map(_Facts(folder, assignment, people).grade, people)
 
 
-def _grade(
-    folder: ClassFolder, assignment: Assignment, person: Person, record: Record | None
-) -> Grade:
-    chapter = assignment.chapter
-    place = folder.place("submitted", person.id, chapter.id)
-    notebook = folder.place("autograded", person.id, chapter.id) / f"{chapter.id}.ipynb"
-    if not place.exists() and not (record and notebook.is_file()):
-        return Grade(person, "missing", "nothing was handed in")
-    submission, result = Submission.read(place), load_findings(folder, chapter, person.id)
-    late = submission.late or bool(record and record.seconds_late)
-    # Stock nbgrader keeps no digest of what it graded, so the files' times have to tell.
-    if record and is_stocks(notebook) and submission.modified < notebook.stat().st_mtime + 1:
-        result = None
-    elif result is None or (place.exists() and result.work != submission.digest):
-        return Grade(person, "ungraded", f"it is not graded yet; {_GRADE}", late=late)
-    elif result.error:
-        earlier = f" (an earlier submission earned {record.points:g})" if record else ""
-        reason = result.error + earlier
-        return Grade(person, "ungraded", reason, None, result, submission.stamps, late)
-    elif record is None or not _is_current(record, result, assignment):
-        return Grade(person, "ungraded", f"the points have changed; {_GRADE}", late=late)
-    if waiting := [name for name, mark in record.marks.items() if mark.points is None]:
-        reason = f"{', '.join(waiting)} waits for points in Formgrader"
-        return Grade(person, "waiting", reason, record, result, submission.stamps, late)
-    return Grade(person, "graded", "", record, result, submission.stamps, late)
+class _Facts:
+    """All that a class knows of one chapter."""
+
+    def __init__(self, folder: ClassFolder, assignment: Assignment, people: list[Person]) -> None:
+        self._folder, self._assignment, self._chapter = folder, assignment, assignment.chapter
+        self._ledger, self._rules = Ledger(folder.book, self._chapter), rules_of(folder, assignment)
+        self._deadline = Deadline(folder, self._chapter)
+        self._maybe_theirs = maybe_theirs(folder, self._chapter, people)
+        # A class whose submissions have all been put away still has its grades.
+        self._is_archived = not any(folder.place("submitted", ".", ".").glob("*"))
+
+    def grade(self, person: Person) -> Grade:
+        place = self._folder.place("submitted", person.id, self._chapter.id)
+        record, is_there = self._ledger.read(person.id), place.exists()
+        notebook = self._folder.autograded(person.id, self._chapter)
+        strays = [
+            f"{name} may be theirs. Collect it with --student, or delete it"
+            for name in self._maybe_theirs.get(person.id, [])
+        ]
+        if not is_there and not (record and notebook.is_file()):
+            return Grade(person, "missing", strays or ["nothing was handed in"])
+        if not is_there and not self._is_archived:
+            return Grade(person, "ungraded", ["its files are gone from submitted/. Collect them"])
+        submission = Submission.read(place) if is_there else None
+        known = submission or Submission()
+        grade = self._with_points(Grade(person, "ungraded"), submission, record)
+        late = self._deadline.lateness(person.id, submission, record, grade.earned)
+        doubts: dict[Doubt, str] = {**grade.doubts, **known.doubts, "time": late.doubt}
+        is_other_work = bool(record and submission and record.basis.work not in ("", known.digest))
+        grade = replace(
+            grade,
+            doubts={kind: text for kind, text in doubts.items() if text},
+            late=late,
+            stamps=known.stamps,
+            is_resubmitted=known.receipt.is_resubmitted
+            or is_other_work
+            or bool(record and record.basis.is_resubmitted),
+            flags=[*known.receipt.remarks, *filter(None, [late.flag]), *grade.flags],
+        )
+        reasons = [*(grade.reasons or filter(None, [late.error])), *self._to_settle(grade), *strays]
+        status = "waiting" if reasons and grade.status == "graded" else grade.status
+        return replace(grade, status=status, reasons=reasons)
+
+    def _with_points(
+        self, grade: Grade, submission: Submission | None, record: Record | None
+    ) -> Grade:
+        """What the checks gave for the work that is there now, and the marks given by hand."""
+        result = load_findings(self._folder, self._chapter, grade.person.id)
+        result = result if result and (not submission or result.work == submission.digest) else None
+        notebook = self._folder.autograded(grade.person.id, self._chapter)
+        if (
+            record
+            and stock_results.is_stocks(notebook)
+            and (not submission or stock_results.is_of(notebook, submission, record.basis))
+        ):
+            grade, result = replace(grade, is_stocks=True), None
+            if stock_results.points_in(notebook) != self._assignment.points:
+                return replace(grade, reasons=[f"the points have changed; {_GRADE}"])
+        elif result and result.error:
+            earlier = f" (an earlier submission earned {record.stored_points:g})" if record else ""
+            reasons = [result.error + earlier]
+            return replace(grade, reasons=reasons, result=result, flags=result.flags)
+        elif not (result and record and _is_recorded(result, record)):
+            return replace(grade, reasons=[f"it is not graded yet; {_GRADE}"])
+        if record.basis.rules not in ("", self._rules):
+            return replace(grade, reasons=[f"the seed or your own checks have changed; {_GRADE}"])
+        parts = [_part(scored, record, result) for scored in self._assignment.scored]
+        if not all(parts) or (submission and self._has_false_zero(submission, record)):
+            return replace(grade, reasons=[f"the chapter's cells have changed; {_GRADE}"])
+        marks = {part.scored.name: part.mark for part in parts if part}
+        unmarked = [name for name, mark in marks.items() if mark.points is None]
+        outdated = [name for name, mark in marks.items() if mark.is_outdated]
+        changed = f"the work or the points of {', '.join(outdated)} changed after it was marked"
+        return replace(
+            grade,
+            status="graded",
+            reasons=[f"{', '.join(unmarked)} waits for points in Formgrader"] * bool(unmarked),
+            doubts={"marks": changed} if outdated else {},
+            parts=[part for part in parts if part],
+            comments=record.comments,
+            result=result,
+            flags=result.flags if result else [],
+        )
+
+    def _has_false_zero(self, submission: Submission, record: Record) -> bool:
+        """Whether the first release gave 0 to a written answer for lying in another cell."""
+        manual = [scored.name for scored in self._assignment.scored if scored.kind == "manual"]
+        zeros = [name for name in manual if record.marks[name] == Mark(0)]
+        if record.basis.work or not zeros:
+            return False
+        try:
+            name, notebook, _ = submission.choose(self._chapter)
+        except UserError:
+            return True
+        whole = repaired(notebook, self._assignment, submission.others(name))
+        stubs = {cell.id: cell.source for cell in self._assignment.cells if cell.grade_id in zeros}
+        return any(cell.source != stubs.get(cell.id, cell.source) for cell in whole.cells)
+
+    def _to_settle(self, grade: Grade) -> Iterable[str]:
+        for kind, text in grade.doubts.items():
+            mend, accept = _WAYS_OUT[kind]
+            accept = accept.format(f"which costs {grade.late.penalty:g} points")
+            command = f"loopbook class accept DIR {self._chapter.id} {kind} {grade.person.id}"
+            yield f"{text}. {mend}{accept}, run `{command}`"
 
 
-def _is_current(record: Record, result: Findings, assignment: Assignment) -> bool:
-    return all(
-        (mark := record.marks.get(scored.name))
-        and (mark.by_hand or (mark.points is not None and mark.points == points_of(scored, result)))
-        for scored in assignment.scored
-        if scored.exercise
-    )
+def _is_recorded(result: Findings, record: Record) -> bool:
+    """A killed run, or an older copy of the gradebook, can leave the two apart."""
+    basis = record.basis
+    return not basis.work or (basis.work, basis.conditions) == (result.work, result.conditions)
+
+
+def _part(scored: Scored, record: Record, result: Findings | None) -> Part | None:
+    """None where the gradebook or the result has yet to learn of the cell, or of its points."""
+    mark = record.marks.get(scored.name)
+    if mark is None or (mark.is_given and record.basis.points.get(scored.name) != scored.points):
+        return None
+    if result is None or scored.kind == "manual":
+        return Part(scored, mark)
+    points = points_of(scored, result)
+    return None if points is None else Part(scored, replace(mark, automatic=points))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from autograder.classroom.results.grades import Grade
 from autograder.classroom.store.assignment import Assignment
-from autograder.classroom.store.people import Person
+from autograder.classroom.store.person import Person
 from autograder.diagnosis.report import Failure, Report
 
 SHOWN = 8
@@ -35,14 +35,14 @@ class Tally:
 class Overview:
     """One chapter."""
 
-    def __init__(self, assignment: Assignment, unmatched: list[str]) -> None:
-        self.chapter, self.unmatched = assignment.chapter.id, unmatched
+    def __init__(self, assignment: Assignment, unowned: list[str]) -> None:
+        self.chapter, self.unowned = assignment.chapter.id, unowned
         self.max_points = assignment.max_points
         self.points: list[float] = []
         self.missing: list[Person] = []
         self.late = self.explained = 0
-        # Each student who needs a look: the reasons, and whether they have a feedback page.
-        self.looks: list[tuple[Person, list[str], bool]] = []
+        # Each student who needs a look, with the reasons.
+        self.looks: list[tuple[Person, list[str]]] = []
         self.statuses = {one.name: Counter[str]() for one in assignment.chapter.exercises}
         self._tried: Counter[tuple[str, str]] = Counter()
         self._failed: dict[tuple[str, str], Tally] = {}
@@ -54,12 +54,11 @@ class Overview:
         if grade.status == "missing":
             self.missing.append(person)
             return
-        self.late += grade.late
+        self.late += grade.late.is_late
         if grade.points is not None:
             self.points.append(grade.points)
-        reasons = [f"No grade: {grade.reason}."] if grade.reason else []
-        if reasons := reasons + (result.flags if result else []):
-            self.looks.append((person, reasons, result is not None))
+        if reasons := [*(f"No grade: {reason}." for reason in grade.reasons), *grade.flags]:
+            self.looks.append((person, reasons))
         if result and not result.error:
             self.explained += 1
             for report in result.reports:

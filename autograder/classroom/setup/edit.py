@@ -10,7 +10,7 @@ from autograder.catalogue import Exercise, chapters, find_exercise
 from autograder.classroom.grading.hidden import verify_hidden
 from autograder.classroom.store.assignment import CheckCall, assignment_in, check_call, read_source
 from autograder.classroom.store.folder import HIDDEN, ClassFolder
-from autograder.classroom.store.gradebook import save_cells
+from autograder.classroom.store.source_cells import save_cells
 from autograder.diagnosis.hidden import hidden_file
 from autograder.errors import UserError
 from autograder.notebooks.cells import KEY

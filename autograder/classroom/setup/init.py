@@ -11,9 +11,11 @@ import nbformat
 
 from autograder.authoring.assemble import assemble
 from autograder.catalogue import Chapter, chapters
+from autograder.classroom.intake.worksheet import question_collected
 from autograder.classroom.store import version
 from autograder.classroom.store.folder import CONFIG, SEED, course_id, find_chapter, open_class
-from autograder.classroom.store.people import Person, enrol
+from autograder.classroom.store.people import enrol, rebuild_people
+from autograder.classroom.store.person import Person
 from autograder.errors import UserError
 from course.support.atomic import write_atomically
 
@@ -35,7 +37,13 @@ c.LateSubmissionPlugin.penalty_method = "none"
 '''
 
 
-def init_class(folder: Path, people: list[Person], due: dict[str, datetime]) -> Iterator[str]:
+def init_class(
+    folder: Path,
+    people: list[Person],
+    due: dict[str, datetime],
+    rebuild: bool,
+    say: Callable[[str], None],
+) -> Iterator[str]:
     """Add whatever the course lacks, and these students and dates. Yields what to tell the user."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Give a folder for the class.")
@@ -47,14 +55,19 @@ def init_class(folder: Path, people: list[Person], due: dict[str, datetime]) -> 
             f"Your own {CONFIG} is unchanged. For nbgrader to use the class's seed and hidden "
             f"checks, begin it with:\n\n{_HOOK}"
         )
-    if not people and not due:
+    if not (people or due or rebuild):
         return
-    with open_class(folder) as opened:
+    with open_class(folder, say, rebuild=rebuild) as opened:
+        if rebuild:
+            rebuild_people(opened)
+            yield "The class goes on with the gradebook and the roster as they are now."
         if people:
             yield from enrol(opened, people)
         for chapter, moment in due.items():
             opened.book.update_or_create_assignment(chapter, duedate=moment)
             yield f"{chapter} is due at {moment} UTC."
+        if any(person.worksheets for person in people):
+            yield from question_collected(opened)
 
 
 def parse_due(text: str) -> tuple[str, datetime]:

@@ -1,6 +1,7 @@
 """One chapter as this class sets it: the instructor's notebook, with its points and extra cells."""
 
 import ast
+import hashlib
 from contextlib import chdir
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,8 @@ from traitlets.config import Config
 from traitlets.utils.importstring import import_item
 
 from autograder.catalogue import Chapter
-from autograder.classroom.store.folder import QUIET, ClassFolder
+from autograder.classroom.store.folder import HIDDEN, QUIET, ClassFolder
+from autograder.diagnosis.hidden import hidden_file
 from autograder.errors import UserError
 from autograder.notebooks.cells import Cell
 
@@ -28,6 +30,11 @@ class Scored:
     kind: Literal["check", "hidden", "manual", "foreign"]
     points: float
     exercise: str = ""
+
+    @property
+    def title(self) -> str:
+        """The name of the answer that it is for, under which that answer's comment is kept."""
+        return self.exercise or self.name
 
 
 @dataclass(frozen=True)
@@ -60,9 +67,19 @@ class Assignment:
         return found
 
     @property
+    def points(self) -> dict[str, float]:
+        """What each of those is worth, by its name."""
+        return {scored.name: scored.points for scored in self.scored}
+
+    @property
     def max_points(self) -> float:
         """What all its cells are worth."""
         return sum(scored.points for scored in self.scored)
+
+    @property
+    def hidden(self) -> list[str]:
+        """The exercises that have hidden checks."""
+        return [scored.exercise for scored in self.scored if scored.kind == "hidden"]
 
 
 @dataclass(frozen=True)
@@ -115,6 +132,22 @@ def read_source(file: Path) -> NotebookNode:
 def assignment_in(folder: ClassFolder, chapter: Chapter) -> Assignment:
     """A chapter as this class's source has it now."""
     return load_assignment(chapter, folder.source(chapter), folder.root, folder.config)
+
+
+def hidden_files(folder: ClassFolder, assignment: Assignment) -> dict[str, bytes]:
+    """A chapter's hidden checks, and the data files that lie beside them."""
+    place = folder.root / HIDDEN
+    own = [hidden_file(place, name) for name in assignment.hidden]
+    data = [file for file in place.glob("*") if file.suffix != ".py"] if own else []
+    return {file.name: file.read_bytes() for file in sorted(own + data) if file.is_file()}
+
+
+def rules_of(folder: ClassFolder, assignment: Assignment) -> str:
+    """A digest of what the class itself adds to the checks: its seed, and its own tests."""
+    foreign = {scored.name for scored in assignment.scored if scored.kind == "foreign"}
+    tests = [cell.source for cell in assignment.cells if cell.grade_id in foreign]
+    rules = [folder.seed, hidden_files(folder, assignment), tests]
+    return hashlib.sha256(repr(rules).encode()).hexdigest()
 
 
 def load_assignment(chapter: Chapter, file: Path, root: Path, config: Config) -> Assignment:

@@ -10,13 +10,15 @@ from pathlib import Path
 
 from autograder.errors import UserError
 from autograder.notebooks.reader import MAX_BYTES as MAX_FILE_BYTES
+from course.support.atomic import DRAFT
 
 MAX_FOLDER_DEPTH = 20
 # For one student's submission:
 MAX_OWN_FILES, MAX_OWN_BYTES = 1000, 250 * 1024 * 1024
+TOO_MUCH = f"it has more than {MAX_OWN_FILES:,} files or {MAX_OWN_BYTES >> 20} MB"
 _CLUTTER = re.compile(
     r"__MACOSX|\._.*|\.DS_Store|Thumbs\.db|desktop\.ini|__pycache__|\.ipynb_checkpoints"
-    r"|\.git|\.venv|\.virtual_documents"
+    rf"|\.git|\.venv|\.virtual_documents|{DRAFT.pattern}"
 )
 
 
@@ -74,5 +76,9 @@ def reason_to_refuse(mode: int, size: int) -> str:
 
 
 def printable(name: str) -> str:
-    """A name without what a terminal would obey, or Windows would take for a drive."""
+    """A name without what a terminal would obey, or Windows would take for a drive.
+
+    Bytes that are not UTF-8 become Latin-1's letters, so that two names stay two.
+    """
+    name = re.sub("[\udca0-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), name)
     return re.sub(r"[\0-\x1f\x7f-\x9f\ud800-\udfff]|(?<=^[A-Za-z]):(?!/)", "_", name)

@@ -29,6 +29,10 @@ class Findings:
     flags: list[str] = field(default_factory=list)
     format: Literal[2] = 2
 
+    def is_of(self, work: str) -> bool:
+        """Whether this work was graded."""
+        return self.work == work and not self.error
+
 
 _RESULT = TypeAdapter(Findings)
 

@@ -5,20 +5,20 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from jupyter_core.paths import jupyter_config_path
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
-from sqlalchemy.exc import DatabaseError
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
 from autograder.catalogue import Chapter, chapters
+from autograder.classroom.store.database import database_url, open_gradebook
+from autograder.classroom.store.locks import sole_writer, sweep
 from autograder.classroom.store.version import version_notice
 from autograder.errors import UserError
 from autograder.process import path_with_scripts, swapped
@@ -26,6 +26,8 @@ from autograder.process import path_with_scripts, swapped
 CONFIG = "nbgrader_config.py"
 SEED = Path("private") / "seed.txt"
 HIDDEN = Path("private") / "hidden"
+EXPORTS = "exports"
+_UNFIT = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
 QUIET = logging.Logger("loopbook.nbgrader", logging.ERROR)
 
@@ -41,20 +43,25 @@ class ClassFolder:
 
     @property
     def seed(self) -> str:
-        """The seed that stock nbgrader would use, or else the one that `init` made."""
-        if seed := os.environ.get("LOOPBOOK_SEED") or stored_seed(self.root):
-            return seed
-        raise UserError(
-            f"{self.root / SEED} is missing or empty. `loopbook class init` makes a missing one."
-        )
+        """The seed that stock nbgrader would use, or else the one that `init` made, if any."""
+        return os.environ.get("LOOPBOOK_SEED") or stored_seed(self.root)
+
+    @property
+    def home_zone(self) -> str:
+        """The zone in which nbgrader's exchange writes its timestamps."""
+        return str(self.config.Exchange.get("timezone", ""))
+
+    @property
+    def step_folders(self) -> list[Path]:
+        """nbgrader's own folders, wherever the settings put them."""
+        steps = ("source", "submitted", "autograded", "feedback")
+        return [self.place(step, ".", ".") for step in steps]
 
     @property
     def private_places(self) -> list[Path]:
         """Every place with something of the class's, also where the settings move it out."""
-        steps = ("source", "submitted", "autograded", "feedback")
-        places = [self.root, *(self.place(step, ".", ".") for step in steps)]
         database = self.book.engine.url.database
-        return [*places, *([Path(database)] if database else [])]
+        return [self.root, *self.step_folders, *([Path(database)] if database else [])]
 
     def place(self, step: str, student: str, chapter: str) -> Path:
         """One student's folder for one chapter."""
@@ -65,8 +72,24 @@ class ClassFolder:
         """The instructor's notebook."""
         return self.place("source", ".", chapter.id) / f"{chapter.id}.ipynb"
 
+    def autograded(self, student: str, chapter: Chapter) -> Path:
+        """The notebook that Formgrader shows."""
+        return self.place("autograded", student, chapter.id) / f"{chapter.id}.ipynb"
+
     def students_with(self, step: str, chapter: Chapter) -> list[str]:
         """The students who have a folder for this chapter, less those that nbgrader excludes."""
+        return [name for name in self._owners(step, chapter) if not _UNFIT.search(name)]
+
+    def misnamed(self, chapter: Chapter) -> list[str]:
+        """A sentence on each folder of submitted work whose name no gradebook can hold."""
+        return [
+            f"the name of the folder {name!a} in {self.course.submitted_directory}/ has control "
+            "characters or is not UTF-8. Rename it to the student's id"
+            for name in self._owners("submitted", chapter)
+            if _UNFIT.search(name)
+        ]
+
+    def _owners(self, step: str, chapter: Chapter) -> list[str]:
         before, _, after = str(self.place(step, "\0", chapter.id)).partition("\0")
         found = glob.iglob(f"{glob.escape(before)}*{glob.escape(after)}")  # noqa: PTH207
         names = {path[len(before) : len(path) - len(after)] for path in found}
@@ -74,31 +97,27 @@ class ClassFolder:
 
 
 @contextmanager
-def open_class(folder: Path) -> Iterator[ClassFolder]:
-    """The class in a folder, with its settings in force and its gradebook open."""
+def open_class(
+    folder: Path, say: Callable[[str], None], waits: bool = True, rebuild: bool = False
+) -> Iterator[ClassFolder]:
+    """The class in a folder, with its settings in force, its gradebook open, and to itself.
+
+    Unless it `waits`, it is refused while another command runs. `rebuild` is `open_gradebook`'s.
+    """
     root = folder.resolve()
     if not (root / CONFIG).is_file():
         raise UserError(f"{folder} is not a class. Make one with `loopbook class init`.")
     version_notice(root)
-    with _settings_in_force(root) as config:
+    with sole_writer(root, waits, say), _settings_in_force(root) as config:
         course = CourseDirectory(config=config, log=QUIET)
-        try:
-            with Gradebook(course.db_url, course.course_id) as book:
-                yield ClassFolder(root, config, course, book)
-        except DatabaseError as error:
-            raise UserError(f"The gradebook cannot be used: {error.orig}.") from None
-
-
-@contextmanager
-def sole_writer(folder: ClassFolder) -> Iterator[None]:
-    """Keeps a second `collect` or `grade` out. A killed process leaves no lock behind."""
-    (folder.root / "private").mkdir(mode=0o700, exist_ok=True)
-    try:
-        lock = FileLock(folder.root / "private" / "lock").acquire(blocking=False)
-    except Timeout:
-        raise UserError("Another `loopbook class` command is at work here.") from None
-    with lock:
-        yield
+        given = config.CourseDirectory.get("db_url", "")
+        # The class's own settings give this one, for nbgrader, where the path needs escaping.
+        given = "" if given == database_url(root) else given
+        with open_gradebook(Path(course.root), given, course.course_id, rebuild, say) as book:
+            opened = ClassFolder(root, config, course, book)
+            own = [root / name for name in ("private", EXPORTS)]
+            sweep(root, [*own, *opened.step_folders])
+            yield opened
 
 
 def stored_seed(root: Path) -> str:

@@ -1,46 +1,72 @@
-"""Writes and reads nbgrader's gradebook, one submission and one transaction at a time.
+"""Writes and reads a submission's part of the gradebook, and knows which work each mark is for."""
 
-nbgrader's own objects add up whole tables each time that one is loaded, which makes grading a class
-quadratic. So a submission's rows are reached here by their keys, in nbgrader's own tables.
-"""
-
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 from nbformat import NotebookNode
-from nbgrader import api, utils
+from nbgrader import utils
 from nbgrader.api import Gradebook
-from nbgrader.preprocessors import AssignLatePenalties
-from sqlalchemy import bindparam, insert, select, update
-from traitlets.config import Config
+from pydantic import TypeAdapter
+from sqlalchemy import select
 
 from autograder.catalogue import Chapter
-from autograder.classroom.store.assignment import Assignment
-from autograder.classroom.store.folder import QUIET
-from autograder.errors import UserError
-from autograder.process import swapped
-
-_ASSIGNMENTS, _NOTEBOOKS = api.Assignment.__table__, api.Notebook.__table__
-_HANDED_IN, _HANDED_IN_NOTEBOOKS = (
-    api.SubmittedAssignment.__table__,
-    api.SubmittedNotebook.__table__,
+from autograder.classroom.store import rows
+from autograder.classroom.store.rows import (
+    COMMENTS,
+    GRADES,
+    HANDED_IN,
+    HANDED_IN_NOTEBOOKS,
+    change,
+    ensure,
+    find,
+    one_transaction,
 )
-_CELLS, _GRADES, _COMMENTS = api.BaseCell.__table__, api.Grade.__table__, api.Comment.__table__
-_TABLES = {"GradeCell": [_GRADES], "SolutionCell": [_COMMENTS], "TaskCell": [_GRADES, _COMMENTS]}
+
+# The points that a person gave, and their extra credit.
+_Given: TypeAlias = tuple[float | None, float]
+_NOTHING: _Given = (None, 0)
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What a submission's rows were made from. `work` is empty where nobody noted that."""
+
+    # Digests of the files; of the class's seed and hidden checks; and of all that decided the run.
+    work: str = ""
+    rules: str = ""
+    conditions: str = ""
+    # For each cell with points, a digest of what a person who marks it reads, and its worth.
+    judged: dict[str, str] = field(default_factory=dict)
+    points: dict[str, float] = field(default_factory=dict)
+    # The marks that were there when one of those two changed.
+    outdated: dict[str, _Given] = field(default_factory=dict)
+    is_resubmitted: bool = False
+
+
+_BASIS = TypeAdapter(Basis)
 
 
 @dataclass(frozen=True)
 class Mark:
-    """One cell's points. `points` is None while it waits to be graded by hand."""
+    """One cell's row. An outdated mark was given for other work, or out of other points."""
 
-    points: float | None
-    by_hand: bool
-    extra_credit: float
+    automatic: float | None
+    by_hand: float | None = None
+    extra_credit: float = 0
+    is_outdated: bool = False
+
+    @property
+    def is_given(self) -> bool:
+        """Whether a person has had a say."""
+        return (self.by_hand, self.extra_credit) != _NOTHING
+
+    @property
+    def points(self) -> float | None:
+        """None while a person has yet to give them."""
+        points = self.automatic if self.by_hand is None else self.by_hand
+        return None if points is None else points + self.extra_credit
 
 
 @dataclass(frozen=True)
@@ -49,190 +75,156 @@ class Record:
 
     marks: dict[str, Mark]
     comments: dict[str, str]
-    seconds_late: float
-    penalty: float
+    timestamp: datetime | None
+    extension: timedelta
+    basis: Basis
 
     @property
-    def raw_points(self) -> float:
-        """The points before any penalty."""
-        return sum((mark.points or 0) + mark.extra_credit for mark in self.marks.values())
-
-    @property
-    def points(self) -> float:
-        """The grade."""
-        return round(max(0.0, self.raw_points - self.penalty), 6)
+    def stored_points(self) -> float:
+        """What nbgrader adds up, before any penalty. It is no grade."""
+        return sum(mark.points or 0 for mark in self.marks.values())
 
 
 def due_date(book: Gradebook, chapter: Chapter) -> datetime | None:
     """When a chapter is due, in UTC."""
-    row = _find(book, _ASSIGNMENTS, name=chapter.id)
+    row = find(book, rows.ASSIGNMENTS, name=chapter.id)
     return row.duedate if row else None
-
-
-def save_cells(book: Gradebook, assignment: Assignment) -> None:
-    """What `generate_assignment` records, but also where there are submissions already."""
-    name = assignment.chapter.id
-    with _one_transaction(book):
-        book.update_or_create_assignment(name)
-        kernel = json.dumps(assignment.notebook.metadata.get("kernelspec", {}))
-        notebook = book.update_or_create_notebook(name, name, kernelspec=kernel)
-        saved = {row.id for cell in assignment.notebook.cells for row in _save(book, name, cell)}
-        book.db.expire_all()
-        for cell in [*notebook.source_cells, *notebook._base_cells]:
-            if cell.id not in saved:
-                _remove(book, cell)
-        cells = _cells(book, notebook.id)
-        handed_in = select(_HANDED_IN_NOTEBOOKS.c.id).filter_by(notebook_id=notebook.id)
-        for table, cell_id in cells.values():
-            have = select(table.c.notebook_id).filter_by(cell_id=cell_id)
-            lacking = handed_in.where(_HANDED_IN_NOTEBOOKS.c.id.not_in(have))
-            for row in book.db.execute(lacking).all():
-                book.db.execute(insert(table).values(cell_id=cell_id, notebook_id=row.id))
 
 
 class Ledger:
     """One chapter's part of the gradebook."""
 
-    def __init__(self, book: Gradebook, chapter: Chapter, config: Config) -> None:
+    def __init__(self, book: Gradebook, chapter: Chapter) -> None:
         self._book = book
-        self._assignment = row = _find(book, _ASSIGNMENTS, name=chapter.id)
-        self._notebook = row and _find(book, _NOTEBOOKS, name=chapter.id, assignment_id=row.id)
-        self._cells = _cells(book, self._notebook.id) if self._notebook else {}
-        self._policy = AssignLatePenalties(config=config, log=QUIET)
-        self._policy.init_plugin()
+        self._assignment = row = find(book, rows.ASSIGNMENTS, name=chapter.id)
+        self._notebook = row and find(book, rows.NOTEBOOKS, name=chapter.id, assignment_id=row.id)
+        self._cells = rows.cells_of(book, self._notebook.id) if self._notebook else {}
+        self._points = rows.points_in(book, self._notebook.id) if self._notebook else {}
 
     def write(
-        self, student: str, notebook: NotebookNode, timestamp: datetime | None, is_new: bool
+        self,
+        student: str,
+        notebook: NotebookNode,
+        timestamp: datetime | None,
+        basis: Basis,
+        is_new: bool,
+        penalty: Callable[[Record], float | None] | None,
     ) -> None:
-        """Record an autograded notebook as `autograde` would. Manual grades and comments stay."""
-        with _one_transaction(self._book):
-            self._ensure(api.Student.__table__, id=student)
-            whole = self._ensure(_HANDED_IN, assignment_id=self._assignment.id, student_id=student)
-            own = self._ensure(
-                _HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=self._notebook.id
+        """Record an autograded notebook as `autograde` would. Manual grades and comments stay.
+
+        `is_new` says whether the work has changed, for a submission whose basis was never noted.
+        The penalty is stored for nbgrader's own pages and export. Loopbook never reads it.
+        """
+        book = self._book
+        with one_transaction(book):
+            ensure(book, rows.STUDENTS, id=student)
+            whole = ensure(book, HANDED_IN, assignment_id=self._assignment.id, student_id=student)
+            own = ensure(
+                book, HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=self._notebook.id
             )
-            self._set(_HANDED_IN, whole, timestamp=timestamp)
+            change(book, HANDED_IN, whole, timestamp=timestamp)
+            outdated = self._note(own.id, basis, is_new).outdated
             for cell in notebook.cells:
-                self._write_cell(cell, own.id, is_new)
-            self._set(_HANDED_IN_NOTEBOOKS, own, late_submission_penalty=self._penalty(student))
+                self._write_cell(cell, own.id, outdated)
+            record = self.read(student) if penalty else None
+            taken = penalty(record) if penalty and record else None
+            change(book, HANDED_IN_NOTEBOOKS, own, late_submission_penalty=taken)
+
+    def note(self, student: str, timestamp: datetime | None, basis: Basis, is_new: bool) -> None:
+        """The part of `write` that `nbgrader autograde` does not do itself."""
+        whole, own = self._rows(student)
+        with one_transaction(self._book):
+            change(self._book, HANDED_IN, whole, timestamp=timestamp)
+            self._note(own.id, basis, is_new)
+
+    def reprice(self, points: dict[str, float]) -> None:
+        """Call this before the cells get other points, for which no mark so far was given."""
+        if self._notebook and points != self._points:
+            handed_in = select(HANDED_IN_NOTEBOOKS.c.id).filter_by(notebook_id=self._notebook.id)
+            for own in self._book.db.execute(handed_in).all():
+                self._note(own.id, replace(self._basis(own.id), points=points), False)
+
+    def confirm(self, student: str, names: list[str]) -> None:
+        """Let these cells' marks stand, as Formgrader's Resolve does."""
+        with one_transaction(self._book):
+            for name, grade in self._grades(self._rows(student)[1].id):
+                if name in names:
+                    change(self._book, GRADES, grade, needs_manual_grade=False)
 
     def read(self, student: str) -> Record | None:
         """A student's record, if they have one."""
-        book, assignment = self._book, self._assignment
-        if not self._notebook:
-            return None
-        whole = _find(book, _HANDED_IN, assignment_id=assignment.id, student_id=student)
-        own = whole and _find(
-            book, _HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=self._notebook.id
-        )
+        whole, own = self._rows(student)
         if not own:
             return None
-        marks, comments = {}, {}
-        for (name, _), (table, cell_id) in self._cells.items():
-            row = _find(book, table, cell_id=cell_id, notebook_id=own.id)
-            if row and table is _GRADES:
-                by_hand = row.manual_score is not None
-                points = row.manual_score if by_hand else row.auto_score
-                marks[name] = Mark(points, by_hand, row.extra_credit or 0)
-            elif row and row.manual_comment:
-                comments[name] = row.manual_comment
-        late = timedelta()
-        if whole.timestamp and assignment.duedate:
-            late = max(late, whole.timestamp - assignment.duedate - (whole.extension or late))
-        return Record(marks, comments, late.total_seconds(), own.late_submission_penalty or 0)
+        basis = self._basis(own.id)
+        marks = {
+            name: Mark(row.auto_score, *_given(row), _is_outdated(basis, name, row))
+            for name, row in self._grades(own.id)
+        }
+        comments = {
+            name: row.manual_comment
+            for name, row in self._grades(own.id, COMMENTS)
+            if row.manual_comment
+        }
+        return Record(marks, comments, whole.timestamp, whole.extension or timedelta(), basis)
 
-    def _write_cell(self, cell: NotebookNode, notebook_id: str, is_new: bool) -> None:
-        name = cell.metadata.get("nbgrader", {}).get("grade_id")
-        if found := self._cells.get((name, _GRADES.name)):
-            grade = self._ensure(_GRADES, cell_id=found[1], notebook_id=notebook_id)
-            score = utils.determine_grade(cell)[0] if utils.is_grade(cell) else None
-            if is_new or score != grade.auto_score:
-                # A manual grade was given for other work, so Formgrader asks for a second look.
-                again = grade.manual_score is not None or score is None
-                self._set(_GRADES, grade, auto_score=score, needs_manual_grade=again)
-        if found := self._cells.get((name, _COMMENTS.name)):
-            comment = self._ensure(_COMMENTS, cell_id=found[1], notebook_id=notebook_id)
-            same = cell.metadata.nbgrader.get("checksum") == utils.compute_checksum(cell)
-            text = "No response." if same and not utils.is_task(cell) else None
-            self._set(_COMMENTS, comment, auto_comment=text)
-
-    def _penalty(self, student: str) -> float | None:
-        record = self.read(student) if self._assignment.duedate else None
-        if record is None or not record.seconds_late:
-            return None
-        points, policy = record.raw_points, self._policy.plugin_inst
-        penalty = policy.late_submission_penalty(student, points, record.seconds_late)
-        return None if penalty is None else float(min(max(penalty, 0), points))
-
-    def _ensure(self, table: Any, **keys: str) -> Any:
-        if (row := _find(self._book, table, **keys)) is None:
-            self._book.db.execute(insert(table), keys)
-        return row or _find(self._book, table, **keys)
-
-    def _set(self, table: Any, row: Any, **values: object) -> None:
-        if any(getattr(row, name) != value for name, value in values.items()):
-            self._book.db.execute(update(table).filter_by(id=row.id).values(values))
-
-
-@contextmanager
-def _one_transaction(book: Gradebook) -> Iterator[None]:
-    """nbgrader commits after each step, which a kill in between would leave half done."""
-    try:
-        with swapped(vars(book.db), {"commit": book.db.flush}):
-            yield
-    except BaseException:
-        book.db.rollback()
-        raise
-    book.db.commit()
-
-
-def _find(book: Gradebook, table: Any, **keys: str) -> Any:
-    return book.db.connection().execute(_query(table, tuple(keys)), keys).first()
-
-
-@cache
-def _query(table: Any, keys: tuple[str, ...]) -> Any:
-    """Building a query takes longer than running it."""
-    return select(table).filter_by(**{key: bindparam(key) for key in keys})
-
-
-def _cells(book: Gradebook, notebook_id: str) -> dict[tuple[str, str], tuple[Any, str]]:
-    """For a cell's name and a table's, that table and the cell's id."""
-    rows = book.db.execute(select(_CELLS).filter_by(notebook_id=notebook_id))
-    return {(row.name, table.name): (table, row.id) for row in rows for table in _TABLES[row.type]}
-
-
-def _save(book: Gradebook, chapter: str, cell: NotebookNode) -> Iterator[Any]:
-    marks = cell.metadata.get("nbgrader", {})
-    where = marks.get("grade_id"), chapter, chapter
-    scored = {"max_score": float(marks.get("points", 0)), "cell_type": cell.cell_type}
-    if utils.is_grade(cell):
-        yield book.update_or_create_grade_cell(*where, **scored)
-    if utils.is_task(cell):
-        yield book.update_or_create_task_cell(*where, **scored)
-    if utils.is_solution(cell):
-        yield book.update_or_create_solution_cell(*where)
-    if any(
-        is_a(cell) for is_a in (utils.is_grade, utils.is_task, utils.is_solution, utils.is_locked)
-    ):
-        text = {"source": cell.source, "checksum": marks.get("checksum")}
-        yield book.update_or_create_source_cell(
-            *where, cell_type=cell.cell_type, locked=utils.is_locked(cell), **text
+    def _rows(self, student: str) -> tuple[Any, Any]:
+        book, notebook = self._book, self._notebook
+        whole = notebook and find(
+            book, HANDED_IN, assignment_id=self._assignment.id, student_id=student
+        )
+        return whole, whole and find(
+            book, HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=notebook.id
         )
 
+    def _grades(self, own_id: str, wanted: Any = GRADES) -> Iterator[tuple[str, Any]]:
+        for (name, _), (table, cell_id) in self._cells.items():
+            if table is wanted and (
+                row := find(self._book, table, cell_id=cell_id, notebook_id=own_id)
+            ):
+                yield name, row
 
-def _remove(book: Gradebook, cell: Any) -> None:
-    grades, comments = _GRADES.c, _COMMENTS.c
-    by_hand = {
-        _GRADES: grades.manual_score.is_not(None) | grades.extra_credit.is_not(None),
-        _COMMENTS: comments.manual_comment.is_not(None),
-    }
-    for table, condition in by_hand.items():
-        if book.db.execute(select(table).filter_by(cell_id=cell.id).where(condition)).first():
-            raise UserError(
-                f"The cell {cell.name} is gone from the source notebook, but has grades or "
-                "comments given by hand. Put it back."
-            )
-        book.db.execute(table.delete().filter_by(cell_id=cell.id))
-    book.db.delete(cell)
-    book.db.flush()
+    def _basis(self, own_id: str) -> Basis:
+        note = rows.read_note(self._book, own_id)
+        return _BASIS.validate_json(note) if note else Basis(points=self._points)
+
+    def _note(self, own_id: str, new: Basis, is_new: bool) -> Basis:
+        old, outdated = self._basis(own_id), {}
+        is_new = old.work != new.work if old.work else is_new
+        for name, grade in self._grades(own_id):
+            is_other = is_new and old.judged.get(name) != new.judged.get(name)
+            is_repriced = name in old.points and old.points[name] != new.points.get(name)
+            has_changed = (is_other or is_repriced) and _given(grade) != _NOTHING
+            if has_changed or _is_outdated(old, name, grade):
+                outdated[name] = _given(grade)
+                change(self._book, GRADES, grade, needs_manual_grade=True)
+        is_resubmitted = old.is_resubmitted or (is_new and bool(old.work))
+        new = replace(new, outdated=outdated, is_resubmitted=is_resubmitted)
+        rows.write_note(self._book, own_id, _BASIS.dump_json(new).decode())
+        return new
+
+    def _write_cell(self, cell: NotebookNode, own_id: str, outdated: dict[str, _Given]) -> None:
+        name = cell.metadata.get("nbgrader", {}).get("grade_id")
+        if found := self._cells.get((name, GRADES.name)):
+            grade = ensure(self._book, GRADES, cell_id=found[1], notebook_id=own_id)
+            score = utils.determine_grade(cell)[0] if utils.is_grade(cell) else None
+            waits = name in outdated or (score is None and grade.manual_score is None)
+            change(self._book, GRADES, grade, auto_score=score, needs_manual_grade=waits)
+        if found := self._cells.get((name, COMMENTS.name)):
+            comment = ensure(self._book, COMMENTS, cell_id=found[1], notebook_id=own_id)
+            same = cell.metadata.nbgrader.get("checksum") == utils.compute_checksum(cell)
+            text = "No response." if same and not utils.is_task(cell) else None
+            change(self._book, COMMENTS, comment, auto_comment=text)
+
+
+def _given(grade: Any) -> _Given:
+    return grade.manual_score, grade.extra_credit or 0
+
+
+def _is_outdated(basis: Basis, name: str, grade: Any) -> bool:
+    """Until a person changes or resolves it. With no basis, nbgrader's own flag is all there is.
+
+    That flag alone would not do: `autograde --force` raises it on unchanged work too.
+    """
+    is_flagged = grade.needs_manual_grade and _given(grade) != _NOTHING
+    return bool(is_flagged and (not basis.work or basis.outdated.get(name) == _given(grade)))

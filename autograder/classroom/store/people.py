@@ -1,83 +1,67 @@
-"""The students of a class: nbgrader's own list, with what an LMS knows them by."""
+"""The students of a class: nbgrader's own list, and `roster.json` for what it has no place for."""
 
-import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from nbgrader.api import Student
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import insert, select, update
 
+from autograder.classroom.store.database import ROSTER, way_back
 from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.person import Person, as_id
+from autograder.classroom.store.rows import STUDENTS, read_note, write_note
 from autograder.errors import UserError
 from course.support.atomic import write_atomically
 from course.support.text import count
 
-ROSTER = Path("private") / "roster.json"
-MAX_ID_BYTES = 120
-_STUDENTS = Student.__table__
 _IN_GRADEBOOK = ("first_name", "last_name", "email")
-
-
-@dataclass(frozen=True)
-class Person:
-    """One student. `id` names their folders, and any other field may be empty."""
-
-    id: str
-    first_name: str = ""
-    last_name: str = ""
-    email: str = ""
-    canvas_id: str = ""
-    sis_user_id: str = ""
-    sis_login_id: str = ""
-    section: str = ""
-    id_number: str = ""
-    username: str = ""
-    # Moodle's number for this student in one assignment.
-    participant: str = ""
-    # False for a student who is known only from their files.
-    enrolled: bool = True
-
-    @property
-    def name(self) -> str:
-        """The whole name."""
-        return f"{self.first_name} {self.last_name}".strip()
-
-
+_LMS_KEYS = ("canvas_id", "id_number", "username", "sis_user_id", "sis_login_id", "email")
+# The key of a note in the gradebook, which says that the class has had a `roster.json`.
+_HAS_ROSTER = "roster"
 _PEOPLE = TypeAdapter(list[Person])
 
 
-def as_id(text: str) -> str:
-    """A text as a name that is safe for a folder, and for nbgrader's patterns and addresses."""
-    text = unicodedata.normalize("NFC", text)
-    kept = (c if unicodedata.category(c)[0] in "LMN" or c in "._-@" else " " for c in text)
-    name = "_".join("".join(kept).split()).lstrip("._-@")
-    return name.encode()[:MAX_ID_BYTES].decode(errors="ignore").rstrip(".")
-
-
-def people_of(folder: ClassFolder) -> dict[str, Person]:
+def people_of(folder: ClassFolder, may_be_lost: bool = False) -> dict[str, Person]:
     """Everyone in the gradebook, by id. Names and addresses are the gradebook's."""
-    file = folder.root / ROSTER
+    file, book = folder.root / ROSTER, folder.book
+    rows = book.db.execute(select(STUDENTS).order_by(STUDENTS.c.id)).all()
+    # A student from Canvas's gradebook has their id twice.
+    on_canvas = {row.id: row.id for row in rows if row.lms_user_id == row.id}
     try:
-        stored = _PEOPLE.validate_json(file.read_bytes()) if file.exists() else []
-    except ValidationError:
-        raise UserError(
-            f"{file} is damaged. Delete it, and give `init` the roster again."
-        ) from None
-    known = {person.id: person for person in stored}
+        known = {person.id: person for person in _PEOPLE.validate_json(file.read_bytes())}
+        write_note(book, _HAS_ROSTER, "1")
+        book.db.commit()
+    except (FileNotFoundError, ValidationError):
+        known = {}
+        if not may_be_lost and (file.exists() or on_canvas or read_note(book, _HAS_ROSTER)):
+            raise UserError(
+                f"{file} is missing or damaged. It holds the ids by which your LMS knows the "
+                f"students. {way_back(folder.root, 'roster')} Or give `loopbook class init` the "
+                "roster again, or --rebuild if there was none."
+            ) from None
     people = {}
-    for row in folder.book.db.execute(select(_STUDENTS).order_by(_STUDENTS.c.id)):
+    for row in rows:
         fields: dict[str, Any] = {name: getattr(row, name) or "" for name in _IN_GRADEBOOK}
-        base = known.get(row.id, Person(row.id, enrolled=any(fields.values())))
-        people[row.id] = replace(base, **fields)
+        bare = Person(row.id, canvas_id=on_canvas.get(row.id, ""), enrolled=any(fields.values()))
+        people[row.id] = replace(known.get(row.id, bare), **fields)
     return people
+
+
+def rebuild_people(folder: ClassFolder) -> None:
+    """Make the gradebook and `roster.json` each from the other, whichever is left."""
+    try:
+        stored = _PEOPLE.validate_json((folder.root / ROSTER).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        stored = []
+    add_people(folder, stored)
 
 
 def enrol(folder: ClassFolder, people: list[Person]) -> Iterator[str]:
     """Add a roster's students, and say what changed. Nobody is ever removed."""
-    before = people_of(folder)
+    before = people_of(folder, may_be_lost=True)
+    people = _recognised(people, before)
     add_people(folder, people)
     listed = {person.id for person in people}
     yield f"The roster has {count(len(listed), 'student')}, {len(listed - before.keys())} new."
@@ -87,16 +71,46 @@ def enrol(folder: ClassFolder, people: list[Person]) -> Iterator[str]:
 
 def add_people(folder: ClassFolder, people: list[Person]) -> None:
     """Put these people in the gradebook. An empty field leaves the old value."""
-    known, db = people_of(folder), folder.book.db
+    known, db = people_of(folder, may_be_lost=True), folder.book.db
     for person in people:
         old = known.get(person.id)
-        given = {name: value for name, value in vars(person).items() if value}
-        known[person.id] = new = replace(old, **given) if old else person
+        known[person.id] = new = old.updated(person) if old else person
         values = {name: getattr(new, name) or None for name in _IN_GRADEBOOK}
         values |= {"lms_user_id": new.canvas_id} if new.canvas_id else {}
         if old:
-            db.execute(update(_STUDENTS).where(_STUDENTS.c.id == new.id).values(values))
+            db.execute(update(STUDENTS).where(STUDENTS.c.id == new.id).values(values))
         else:
-            db.execute(insert(_STUDENTS).values(id=new.id, **values))
+            db.execute(insert(STUDENTS).values(id=new.id, **values))
     write_atomically(folder.root / ROSTER, _PEOPLE.dump_json(list(known.values()), indent=1))
+    write_note(folder.book, _HAS_ROSTER, "1")
     db.commit()
+
+
+def _recognised(people: list[Person], known: dict[str, Person]) -> list[Person]:
+    """One LMS list goes by ID numbers and the next by addresses. A student keeps their first id."""
+    listed, index = {person.id for person in people}, defaultdict(set)
+    for old in known.values():
+        for key in [] if old.id in listed else _keys(old):
+            index[key].add(old.id)
+    found = {}
+    for new in people:
+        is_own_id = new.id not in {
+            as_id(getattr(new, name)) for name in (*_LMS_KEYS, "participant")
+        }
+        for key in [] if new.id in known or is_own_id else _keys(new):
+            # Moodle's number is a group's too, so it is believed only where no name speaks against.
+            fit = [
+                one
+                for one in index[key]
+                if key[0] != "number" or len({known[one].name, new.name} - {""}) < 2
+            ]
+            if len(fit) == 1 and fit[0] not in listed:
+                found[new.id] = fit[0]
+                listed.add(fit[0])
+                break
+    return [replace(person, id=found.get(person.id, person.id)) for person in people]
+
+
+def _keys(person: Person) -> list[tuple[str, str]]:
+    keys = [(name, getattr(person, name).casefold()) for name in _LMS_KEYS]
+    return [key for key in keys if key[1]] + [("number", n) for n in sorted(person.numbers)]

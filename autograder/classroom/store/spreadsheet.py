@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
@@ -19,6 +20,7 @@ TableRow: TypeAlias = tuple[int, list[str]]
 
 # Accents come one or two at a time, in a word with plain letters. Other scripts' bytes do not.
 _NOT_WESTERN = re.compile(r"[^\0-\x7f]{3}|(?<![A-Za-z])[^\0-\x7f]{2}|[\0\x80-\x9f\xa1-\xbf\ufffd]")
+_UNCLOSED = "a quotation mark there is never closed"
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 
 
@@ -59,14 +61,20 @@ def read_table(text: str, merit: Callable[[list[str]], int]) -> list[TableRow]:
     That settles the delimiter too, where `csv.Sniffer` gives up on a title row or a single column.
     """
     candidates = [
-        (merit(cells), -line, len(cells), delimiter)
+        (merit(list(map(_clean, cells))), -line, len(cells), delimiter)
         for delimiter in ",;\t|"
         for line, cells in islice(_rows(text, delimiter, strict=False), HEADER_WITHIN)
     ]
     if not candidates:
         raise UserError("it is empty")
     _, first, _, delimiter = max(candidates)
-    return [row for row in _rows(text, delimiter, strict=True) if row[0] >= -first]
+    rows = [row for row in _rows(text, delimiter, strict=True) if row[0] >= -first]
+    read = [at for at, heading in enumerate(_cleaned(rows[0])[1]) if merit([heading])]
+    for line, cells in rows[1:]:
+        # A comment may have lines and commas. In a name or an id, they are other students' rows.
+        if any(delimiter in cell and "\n" in cell for at in read for cell in cells[at : at + 1]):
+            raise UserError(f"line {line} cannot be read: {_UNCLOSED}")
+    return list(map(_cleaned, rows))
 
 
 def csv_text(rows: Iterable[Sequence[str | float | None]]) -> str:
@@ -80,22 +88,31 @@ def csv_text(rows: Iterable[Sequence[str | float | None]]) -> str:
 
 
 def _rows(text: str, delimiter: str, strict: bool) -> Iterable[TableRow]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    line = 1
+    csv.field_size_limit(max(MAX_BYTES, csv.field_size_limit()))
+    lines, line = io.StringIO(text, newline="").readlines(), 1
+    read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    reader = read(lines)
     try:
         for cells in reader:
-            if strict and any(delimiter in cell and "\n" in cell for cell in cells):
-                raise csv.Error("a quotation mark there is never closed")
-            if any(cleaned := list(map(_clean, cells))):
-                yield line, cleaned
+            if strict and reader.line_num > line:
+                # Only a row that runs over several lines is held to the letter of the format.
+                list(read(lines[line - 1 : reader.line_num], strict=True))
+            if any(map(_clean, cells)):
+                yield line, cells
             line = reader.line_num + 1
-    except csv.Error as error:
+    except csv.Error:
         if strict:
-            raise UserError(f"line {line} cannot be read: {error}") from None
+            raise UserError(f"line {line} cannot be read: {_UNCLOSED}") from None
+
+
+def _cleaned(row: TableRow) -> TableRow:
+    return row[0], list(map(_clean, row[1]))
 
 
 def _clean(cell: str) -> str:
-    text = " ".join(re.sub(r"[\0-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]", "", cell).split())
+    text = " ".join(
+        re.sub(r"[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u200e\u200f\ufeff]", "", cell).split()
+    )
     # The two ways to make a spreadsheet keep leading zeros.
     kept = re.fullmatch(r"""="(.*)"|'(\d+)""", text)
     return kept[1] or kept[2] or "" if kept else text

@@ -2,26 +2,28 @@
 
 import hashlib
 import json
-from contextlib import suppress
+import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
-from nbgrader.utils import parse_utc
-
 from autograder.catalogue import Chapter
-from autograder.classroom.store.entries import MAX_OWN_BYTES, MAX_OWN_FILES, in_folder
+from autograder.classroom.store.entries import MAX_OWN_BYTES, MAX_OWN_FILES, TOO_MUCH, in_folder
+from autograder.classroom.store.moments import read_moment
+from autograder.classroom.store.receipt import RECEIPT, Doubt, Receipt
 from autograder.errors import UserError
 from autograder.notebooks.reader import SavedNotebook, Unreadable, master, parse_notebook
 from course.support.atomic import write_atomically
+from course.support.text import decoded
 
 Files: TypeAlias = dict[str, bytes]
 
-TIMESTAMP = "timestamp.txt"
+TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"
 # What nbgrader's exchange needs beside a feedback page, to return it.
-STAMPS = (TIMESTAMP, "submission_secret.txt")
-RECEIPT = "loopbook_receipt.json"
+STAMPS = (TIMESTAMP, SECRET)
+_OURS = (*STAMPS, RECEIPT)
 
 
 @dataclass
@@ -30,56 +32,91 @@ class Submission:
 
     files: Files = field(default_factory=dict)
     stamps: Files = field(default_factory=dict)
-    # Files that were not taken, each with the reason.
-    refused: dict[str, str] = field(default_factory=dict)
-    late: bool = False
-    # Canvas's number for the latest upload.
-    number: int = 0
+    receipt: Receipt = field(default_factory=Receipt)
     modified: float = 0
+
+    @classmethod
+    def refusal(cls, name: str, why: str) -> "Submission":
+        """One of which nothing could be taken."""
+        return cls(receipt=Receipt(refused={name: why}))
 
     @classmethod
     def read(cls, folder: Path) -> "Submission":
         """What is in a folder of `submitted/`."""
         if folder.is_symlink() or not folder.is_dir():
-            return cls(refused={folder.name: "it is a link or a file, and not a folder"})
+            return cls.refusal(folder.name, "it is a link or a file, and not a folder")
         try:
-            entries = [one for one in in_folder(folder, MAX_OWN_FILES) if not one.is_clutter]
-            if sum(entry.size for entry in entries if not entry.refusal) > MAX_OWN_BYTES:
-                raise UserError(f"it holds more than {MAX_OWN_BYTES >> 20} MB")
+            # The limits are on the student's own files, and leave room for ours and for clutter.
+            entries = [one for one in in_folder(folder, 2 * MAX_OWN_FILES) if not one.is_clutter]
+            own = [entry for entry in entries if entry.name not in _OURS]
+            size = sum(entry.size for entry in own if not entry.refusal)
+            if len(own) > MAX_OWN_FILES or size > MAX_OWN_BYTES:
+                raise UserError(TOO_MUCH)
             files = {entry.name: entry.read() for entry in entries if not entry.refusal}
         except (UserError, OSError) as error:
-            return cls(refused={folder.name: str(error)})
+            return cls.refusal(folder.name, str(error))
         found = cls(files, {name: files.pop(name) for name in STAMPS if name in files})
-        found.refused = {entry.name: entry.refusal for entry in entries if entry.refusal}
-        found.modified = max((one.modified for one in entries if one.name in files), default=0)
-        with suppress(ValueError, TypeError, KeyError, RecursionError):
-            receipt = json.loads(files.pop(RECEIPT))
-            found.late, found.number = bool(receipt["late"]), int(receipt["number"])
-            found.refused |= {str(name): str(why) for name, why in dict(receipt["refused"]).items()}
+        if RECEIPT in files:
+            found.receipt = Receipt.parse(files.pop(RECEIPT))
+        found.receipt.refused |= {entry.name: entry.refusal for entry in entries if entry.refusal}
+        found.modified = max((one.modified for one in own if not one.refusal), default=0)
         return found
 
     @property
     def on_disk(self) -> Files:
         """All that its folder holds."""
-        receipt = {"late": self.late, "number": self.number, "refused": self.refused}
-        receipts = {RECEIPT: json.dumps(receipt).encode()} if any(receipt.values()) else {}
-        return self.files | self.stamps | receipts
+        return self.files | self.stamps | self.receipt.files
+
+    def restamp(self, folder: Path) -> None:
+        """Store its stamps and its receipt, in the folder that it was read from."""
+        if why := self.receipt.refused.get(folder.name):
+            raise UserError(f"{folder} cannot be read: {why}.")
+        mirror(folder, self.stamps | self.receipt.files, _OURS)
 
     @property
     def digest(self) -> str:
         """Changes when the work does."""
-        digests = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
-        return hashlib.sha256(json.dumps(digests, sort_keys=True).encode()).hexdigest()
+        return digest_of(self.files)
 
-    def timestamp(self, due: datetime | None) -> datetime | None:
-        """When it came, in UTC. A late mark has no time, so it counts as one second late."""
-        if text := self.stamps.get(TIMESTAMP, b"").decode("utf-8-sig", "replace").strip():
+    @property
+    def doubts(self) -> dict[Doubt, str]:
+        """Those of its receipt that still hold."""
+        receipt = self.receipt
+        return {
+            kind: text
+            for kind, text in receipt.doubts.items()
+            if text not in receipt.accepted
+            and (kind != "earlier" or receipt.earlier_work == self.digest)
+        }
+
+    def doubt_earlier(self, why: str) -> "Submission":
+        """Note that these files are not the last that the student sent."""
+        self.receipt.doubts["earlier"], self.receipt.earlier_work = why, self.digest
+        return self
+
+    def timestamp(self, due: datetime | None, home_zone: str = "") -> datetime | None:
+        """When it came, in UTC. For a late mark that has no time, the earliest that it can be."""
+        if self._stamp:
             try:
-                moment: datetime = parse_utc(text)
-            except (ValueError, OverflowError):
-                raise UserError(f"its {TIMESTAMP} holds no date: {text[:40]!r}") from None
-            return moment
-        return due + timedelta(seconds=1) if self.late and due else None
+                return read_moment(self._stamp, "UTC", home_zone)
+            except UserError as error:
+                raise UserError(f"in its {TIMESTAMP}, {error}") from None
+        late = timedelta(seconds=self.receipt.seconds_late or 1)
+        return due + late if self.receipt.late and due else None
+
+    def has_own_time(self, due: datetime | None) -> bool:
+        """Whether it has a timestamp that was not made up from a late mark."""
+        # A receipt of the first release does not name its stand-in.
+        first = f"{due + timedelta(seconds=1)} UTC" if due and self.receipt.late else ""
+        return self._stamp not in ("", first, self.receipt.stand_in)
+
+    @property
+    def _stamp(self) -> str:
+        return decoded(self.stamps.get(TIMESTAMP, b""), "replace").strip()
+
+    def others(self, notebook: str) -> Files:
+        """All its files but this one."""
+        return {name: data for name, data in self.files.items() if name != notebook}
 
     def choose(self, chapter: Chapter) -> tuple[str, SavedNotebook, list[str]]:
         """The notebook to grade: its path, its content, and what to remark on the choice."""
@@ -110,7 +147,7 @@ class Submission:
 
     def notebooks(self, chapter: Chapter) -> tuple[dict[str, SavedNotebook], dict[str, str]]:
         """This chapter's notebooks, and for each other file that should be one, why it is not."""
-        readable, faults = {}, dict(self.refused)
+        readable, faults = {}, dict(self.receipt.refused)
         for name, data in self.files.items():
             if is_notebook(name, data):
                 try:
@@ -131,9 +168,25 @@ def write_files(folder: Path, files: Files) -> None:
         (folder / name).write_bytes(data)
 
 
-def mirror(place: Path, files: Files) -> None:
-    """Make a student's folder hold these files and no outdated stamps. What is current stays."""
-    for name in set(STAMPS) - files.keys():
+def digest_of(files: Files) -> str:
+    """Changes when any of them does."""
+    digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    return hashlib.sha256(json.dumps(digests, sort_keys=True).encode()).hexdigest()
+
+
+def stamps_for(place: Path, stamps: Files) -> Files:
+    """Both stamps, for a folder that `release_feedback` may read: it crashes without either.
+
+    Work that did not come through the exchange gets an empty time, and a secret that nobody has.
+    """
+    kept = place / SECRET
+    secret = kept.read_bytes() if kept.is_file() else secrets.token_hex(32).encode()
+    return {TIMESTAMP: b"", SECRET: secret} | stamps
+
+
+def mirror(place: Path, files: Files, unless_given: Iterable[str] = ()) -> None:
+    """Make a folder hold these files, and none of those others. What is current stays."""
+    for name in set(unless_given) - files.keys():
         (place / name).unlink(missing_ok=True)
     for name, content in files.items():
         if not (place / name).is_file() or (place / name).read_bytes() != content:

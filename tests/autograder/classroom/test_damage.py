@@ -3,6 +3,7 @@
 import codecs
 import copy
 import json
+import re
 import sys
 
 import nbformat
@@ -160,7 +161,7 @@ def test_unreadable_work_is_exported_blank_and_an_empty_answer_as_zero(graded):
 def test_those_who_need_a_look_are_named_and_nobody_else(graded):
     page = graded[0].page()
     rows = page[page.index("Who needs a look") : page.index("The spread")].split("<tr>")[1:]
-    looks = {row.partition("/feedback/")[2].partition("/")[0]: row for row in rows}
+    looks = {re.search(r'"#student-\d+">(\w+)<', row)[1]: row for row in rows}
     wanted = {
         "own_check": "redefines",
         "patches": "reaches into the grader",

@@ -4,7 +4,7 @@ import pytest
 
 from autograder.classroom.intake.roster import read_roster
 from autograder.classroom.setup.init import parse_due
-from autograder.classroom.store.people import Person
+from autograder.classroom.store.person import Person, WorksheetRow
 from autograder.errors import UserError
 from tests.classes import zipped
 
@@ -71,7 +71,10 @@ def test_moodles_worksheet(read):
     text = (
         "Identifier,Full name,Email address,Status\nParticipant 52,Ana de Sá,a@x.test,Submitted\n"
     )
-    assert read(text) == [Person("a@x.test", "Ana de", "Sá", "a@x.test", participant="52")]
+    row = WorksheetRow("52", "Participant", status="Submitted")
+    assert read(text) == [
+        Person("a@x.test", "Ana de", "Sá", "a@x.test", participant="52", worksheets=(row,))
+    ]
 
 
 def test_windows_western_text_is_read_with_a_warning(read):

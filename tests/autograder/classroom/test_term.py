@@ -53,14 +53,13 @@ def test_the_files_for_each_lms(graded):
         ["Points Possible", "", "", "", "", "6.0"],
         ["Doe, Jane", "1", "007", "jd", "A", "6.0"],
         ["'=1+1, <b>Bo</b>", "2", "008", "bo", "A", "5.0"],
-        ["李, 明", "3", "009", "li", "A", ""],
     ]
-    assert [(row["ID number"], row["01_loop"]) for row in graded.table("moodle")][1:] == [
+    assert [(row["ID number"], row["01_loop"]) for row in graded.table("moodle")] == [
+        ("1", "6.0"),
         ("2", "5.0"),
-        ("3", ""),
     ]
     assert graded.table("not_graded") == [
-        {"id": "3", "name": "明 李", "chapter": "01_loop", "reason": "nothing was handed in"}
+        {"id": "3", "name": "李明", "chapter": "01_loop", "reason": "nothing was handed in"}
     ]
 
 
@@ -98,13 +97,16 @@ def test_a_resubmission_keeps_manual_grades_and_comments(graded):
     graded.collect({"bo_2_9_a.ipynb": loop()})
     assert graded.exported()["2"] == ""
     assert "1 graded, 1 unchanged" in graded("grade")
+    assert graded.exported()["2"] == ""
+    with graded.gradebook() as book:
+        grade = book.find_grade("check_run_tool_call", "01_loop", "01_loop", "2")
+        assert grade.needs_manual_grade
+        grade.needs_manual_grade = False
+        book.db.commit()
     assert graded.exported()["2"] == "4.5"
     graded("report")
-    assert "&lt;i&gt;Neat" in graded.feedback("2") and "set this to 1 points" in graded.feedback(
-        "2"
-    )
-    with graded.gradebook() as book:
-        assert book.find_grade("check_run_tool_call", "01_loop", "01_loop", "2").needs_manual_grade
+    assert "&lt;i&gt;Neat" in graded.feedback("2")
+    assert "Marked by hand: 1, where the checks gave 3." in graded.feedback("2")
 
 
 def test_a_file_that_has_become_unreadable_loses_no_grade(graded):
@@ -144,7 +146,7 @@ def test_points_can_be_changed_after_grading(graded, way):
             test["source"] = 'check("run_agent", points=7.5)'
 
     graded("points", "run_agent", 7.5) if way == "command" else change_source(graded, edit)
-    assert graded.exported()["2"] == ""
+    assert graded.exported() == {"1": "10.5", "2": "8.0", "3": ""}
     assert "2 unchanged" in graded("grade")
     assert graded.exported() == {"1": "10.5", "2": "8.0", "3": ""}
     with graded.gradebook() as book:
@@ -276,7 +278,7 @@ def test_an_interrupted_write_leaves_no_half_a_grade(course, monkeypatch):
 
     course.submit("a", loop())
     with monkeypatch.context() as patch:
-        patch.setattr(Ledger, "_penalty", interrupt)
+        patch.setattr(Ledger, "_write_cell", interrupt)
         course("grade", code=130)
     assert course.scores() == {}
     course("grade")

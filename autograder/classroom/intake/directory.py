@@ -1,0 +1,171 @@
+"""Finds students by the ids and names that their files bear."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from autograder.classroom.intake.clue import Clue
+from autograder.classroom.lms import moodle
+from autograder.classroom.store.person import Person, WorksheetRow, as_id
+from autograder.errors import UserError
+
+
+class Directory:
+    """Finds students by what their files say. Without a roster, it takes the files' word."""
+
+    def __init__(self, people: Iterable[Person]) -> None:
+        self._index: dict[tuple[str, str], set[Person]] = defaultdict(set)
+        self._has_roster = False
+        for person in people:
+            self._has_roster |= person.enrolled
+            for key in _keys_of(person):
+                self._index[key].add(person)
+
+    def knows(self, text: str) -> bool:
+        """Whether this is some student's id or name."""
+        return bool(self._by_id(text) or self._by_name(text))
+
+    def candidates(self, clue: Clue) -> set[Person]:
+        """All whom a clue can mean."""
+        found: set[Person] = self.members(clue) or getattr(self, f"_on_{clue.source}")(clue)
+        return found
+
+    def members(self, clue: Clue) -> set[Person]:
+        """The group that a folder is named after, in the latest of Moodle's worksheets."""
+        named = self._index.get(("group", _letters(clue.name)), set())
+        if clue.source != "moodle" or self._by_name(clue.name) & self._numbered(clue):
+            return set()
+        # Moodle leaves some signs out of a folder's name, so `Team 1.1` and `Team 11` look alike.
+        exact = {person for person in named if person.worksheets[-1].group == clue.name}
+        return exact or (named if len({one.worksheets[-1].group for one in named}) == 1 else set())
+
+    def find(self, clue: Clue) -> list[Person]:
+        """The one student or the one group that a clue means, or an error that says why not."""
+        if members := self.members(clue):
+            return sorted(members, key=lambda person: person.id)
+        found = self.candidates(clue)
+        if len(found) == 1:
+            person = next(iter(found))
+            return [replace(person, canvas_id=clue.id) if clue.source == "canvas" else person]
+        if found:
+            raise UserError(f"{clue} could be {' or '.join(sorted(one.id for one in found))}")
+        if not as_id(clue.name + clue.id):
+            raise UserError("the name does not say whose it is")
+        if clue.source == "anonymous" and not self._by_id(clue.id):
+            return [Person(clue.id, enrolled=False, is_anonymous=True)]
+        if self._has_roster or clue.source == "anonymous":
+            hint = ". If that is a group, or marking is blind, give `init` the grading worksheet"
+            raise UserError(f"the roster has nobody for {clue}{hint * (clue.source == 'moodle')}")
+        if clue.source == "canvas":
+            return [Person(clue.id, last_name=clue.name, canvas_id=clue.id, enrolled=False)]
+        if clue.source == "plain":
+            return [Person(as_id(clue.name), enrolled=False)]
+        name = "" if self._is_blind(clue) else clue.name
+        return [Person(as_id(name) or clue.id, last_name=name, participant=clue.id, enrolled=False)]
+
+    def row_of(self, person: Person, clue: Clue) -> WorksheetRow | None:
+        """Their row in the worksheet of the assignment that a folder is from."""
+        if person in self.members(clue):
+            return person.worksheets[-1]
+        rows = person.worksheets if clue.source == "moodle" else ()
+        return next((row for row in rows if row.number == clue.id), None)
+
+    def is_called(self, person: Person, name: str) -> bool:
+        """Whether a name may be theirs, as far as the class knows it."""
+        mine = [key[1] for key in _keys_of(person) if key[0] in ("name", "spelling")]
+        spelt = [text for _, text in _spellings(name)]
+        return not (mine and spelt) or any(a in b or b in a for a in mine for b in spelt)
+
+    def _on_canvas(self, clue: Clue) -> set[Person]:
+        if known := self._index.get(("canvas", clue.id)):
+            return known
+        numbered = {person for person in self._by_id(clue.id) if not person.canvas_id}
+        named = {person for person in self._by_name(clue.name) if not person.canvas_id}
+        # A roster's own number can be someone else's Canvas id by chance.
+        return numbered & named or numbered | named
+
+    def _on_anonymous(self, clue: Clue) -> set[Person]:
+        return {one for one in self._by_id(clue.id) if one.is_anonymous and one.id == clue.id}
+
+    def _on_moodle(self, clue: Clue) -> set[Person]:
+        # The number changes with the assignment, and a group's may equal a participant's.
+        numbered = self._numbered(clue)
+        if self._is_blind(clue):
+            numbered = numbered or {one for one in self._by_id(clue.id) if not one.name}
+            return {person for person in numbered if person.name} or numbered
+        named = self._by_name(clue.name)
+        fitting = {person for person in numbered if _fits(person, clue)}
+        return named & (numbered or self._by_id(clue.id)) or named or fitting
+
+    def _numbered(self, clue: Clue) -> set[Person]:
+        return self._index.get(("participant", clue.id), set())
+
+    def _is_blind(self, clue: Clue) -> bool:
+        label = _letters(clue.name)
+        return ("label", label) in self._index or label in map(_letters, moodle.LABELS)
+
+    def _on_plain(self, clue: Clue) -> set[Person]:
+        if found := self._by_id(clue.name) or self._by_name(clue.name):
+            return found
+        if not self._has_roster:
+            return set()
+        words = [word for word in re.split(r"[\s_,+()-]+", clue.name) if word]
+        spans = [" ".join(words[a : a + n]) for n in (2, 3, 4) for a in range(len(words))]
+        # A short number in a file's name is more likely a version than an id.
+        by_id = [self._by_id(word) for word in words if len(word) > 2]
+        return set[Person]().union(*by_id) or set[Person]().union(*map(self._by_name, spans))
+
+    def _by_id(self, text: str) -> set[Person]:
+        keys = [("id", _fold(text)), ("id", _fold(as_id(text))), ("number", text.lstrip("0"))]
+        return next((self._index[key] for key in keys if key in self._index), set())
+
+    def _by_name(self, text: str) -> set[Person]:
+        return next((self._index[key] for key in _spellings(text) if key in self._index), set())
+
+
+def _fits(participant: Person, clue: Clue) -> bool:
+    """Whether a folder with their number is theirs. An older Moodle puts the group's name first."""
+    rows = [row for row in participant.worksheets if row.number == clue.id]
+    names = [participant.name, *(row.label for row in rows)]
+    if _letters(clue.name).endswith(tuple(filter(None, map(_letters, names)))):
+        return True
+    return not (participant.name or clue.is_like_a_group or any(row.group for row in rows))
+
+
+def _keys_of(person: Person) -> Iterator[tuple[str, str]]:
+    ids = (person.id, person.id_number, person.username, person.sis_user_id, person.sis_login_id)
+    for text in filter(None, (*ids, person.email, person.email.partition("@")[0])):
+        yield "id", _fold(text)
+        if text.isdigit():
+            yield "number", text.lstrip("0") or "0"
+    yield "canvas", person.canvas_id
+    yield from (("participant", number) for number in person.numbers)
+    yield from (("label", _letters(row.label)) for row in person.worksheets if row.label)
+    yield from (("group", _letters(row.group)) for row in person.worksheets[-1:] if row.group)
+    yield from _spellings(person.first_name + person.last_name)
+    yield from _spellings(person.last_name + person.first_name)
+    if not person.first_name:
+        yield from _spellings("".join(reversed(person.last_name.split())))
+
+
+def _spellings(name: str) -> list[tuple[str, str]]:
+    """A name as it is; without its accents; and without its accented letters, as Canvas has it."""
+    exact = _letters(name)
+    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", exact))
+    short = exact.encode("ascii", "ignore").decode()
+    keys = [
+        ("name", exact),
+        ("spelling", plain),
+        ("spelling", short * (2 * len(short) > len(exact))),
+    ]
+    return [key for key in keys if key[1]]
+
+
+def _letters(name: str) -> str:
+    return "".join(c for c in _fold(name) if unicodedata.category(c)[0] in "LMN")
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()

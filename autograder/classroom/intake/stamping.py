@@ -1,0 +1,81 @@
+"""Settles what a submission's receipt and timestamp say, from all that `collect` has been told."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from autograder.classroom.store.receipt import Receipt
+from autograder.classroom.store.submission import TIMESTAMP, Submission
+from autograder.errors import UserError
+
+_FOLLOWS_LATE = "it came with no time, after an upload that was late"
+
+
+@dataclass(frozen=True)
+class Stamper:
+    """In each method, `said` is what Moodle's worksheet says, if that is news."""
+
+    due: datetime | None
+    home_zone: str
+    # `--late`
+    all_late: bool
+
+    def anew(self, old: Submission | None, new: Submission, said: Receipt | None) -> Submission:
+        """For a student's first work, or for work that takes the place of `old`."""
+        receipt = _told(new.receipt, said)
+        receipt.late |= self.all_late
+        if old:
+            receipt.is_resubmitted = True
+            receipt.follows_late = old.receipt.follows_late or self._was_late(old)
+            if not said and "draft" in old.doubts:
+                receipt.doubts["draft"] = old.doubts["draft"]
+            has_word = said or receipt.late or receipt.number or TIMESTAMP in new.stamps
+            if not has_word and (receipt.follows_late or "time" in old.doubts):
+                receipt.doubts["time"] = old.doubts.get("time", _FOLLOWS_LATE)
+        return self._stamped(replace(new, receipt=receipt))
+
+    def again(self, old: Submission, new: Submission, said: Receipt | None) -> Submission:
+        """The same work again makes nobody late. But the LMS may change its word on one upload."""
+        receipt = _told(old.receipt, said)
+        if 0 < new.receipt.number == old.receipt.number:
+            receipt.late = new.receipt.late
+        receipt.participant = new.receipt.participant or receipt.participant
+        stamps = dict(old.stamps)
+        has_changed = (receipt.late, receipt.seconds_late) != (
+            old.receipt.late,
+            old.receipt.seconds_late,
+        )
+        is_excused = old.receipt.late and not receipt.late
+        if is_excused or ((has_changed or new.stamps) and not old.has_own_time(self.due)):
+            stamps.pop(TIMESTAMP, None)
+        return self._stamped(replace(old, receipt=receipt, stamps=new.stamps | stamps))
+
+    def is_late(self, new: Submission, said: Receipt | None) -> bool:
+        """Whether an upload that is not filed would have been."""
+        return self.all_late or bool(said and said.late) or self._was_late(new)
+
+    def _was_late(self, one: Submission) -> bool:
+        with suppress(UserError):
+            moment = one.timestamp(self.due, self.home_zone)
+            return bool(moment > self.due) if moment and self.due else one.receipt.late
+        return True
+
+    def _stamped(self, one: Submission) -> Submission:
+        """Stock nbgrader knows lateness by the timestamp alone."""
+        if one.receipt.late and self.due and TIMESTAMP not in one.stamps:
+            one.receipt.stand_in = f"{one.timestamp(self.due)} UTC"
+            one.stamps[TIMESTAMP] = one.receipt.stand_in.encode()
+        return one
+
+
+def _told(receipt: Receipt, said: Receipt | None) -> Receipt:
+    if said is None:
+        return replace(receipt, doubts=dict(receipt.doubts))
+    kept = {kind: text for kind, text in receipt.doubts.items() if kind == "earlier"}
+    return replace(
+        receipt,
+        late=said.late,
+        seconds_late=said.seconds_late,
+        doubts=kept | said.doubts,
+        remarks=list(dict.fromkeys([*receipt.remarks, *said.remarks])),
+    )

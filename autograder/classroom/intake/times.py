@@ -1,0 +1,90 @@
+"""`loopbook class times`: when each student handed in, from a CSV file."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+
+from autograder.catalogue import Chapter
+from autograder.classroom.intake.clue import Clue
+from autograder.classroom.intake.directory import Directory
+from autograder.classroom.intake.headings import field_of
+from autograder.classroom.intake.uploads import Notice
+from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.gradebook import due_date
+from autograder.classroom.store.moments import read_moment
+from autograder.classroom.store.people import people_of
+from autograder.classroom.store.person import Person
+from autograder.classroom.store.spreadsheet import read_table, read_text
+from autograder.classroom.store.submission import TIMESTAMP, Submission
+from autograder.errors import UserError
+from course.support.text import count
+
+# The columns that can say whose a row is, the surest first.
+_WHO = ("canvas_id", "id", "id_number", "username", "sis_user_id", "sis_login_id", "email", "name")
+_NOT_MARKED = "Canvas does not mark it late, and yet its time is past the due date"
+
+
+def give_times(
+    folder: ClassFolder,
+    chapter: Chapter,
+    path: Path,
+    zone: str,
+    encoding: str | None,
+    warn: Callable[[str], None],
+) -> Iterator[Notice]:
+    """Stamp the work that is here. If any line is ambiguous, nothing is changed."""
+    people, due = people_of(folder), due_date(folder.book, chapter)
+    handed_in = folder.students_with("submitted", chapter)
+    people = {student: Person(student) for student in handed_in} | people
+    text = read_text(path, encoding, warn)
+    try:
+        times, strangers = _read(text, Directory(people.values()), zone, folder.home_zone)
+    except UserError as error:
+        raise UserError(f"No time was taken from {path}: {error}.") from None
+    for student in times.keys() & handed_in:
+        place = folder.place("submitted", student, chapter.id)
+        work = Submission.read(place)
+        work.stamps[TIMESTAMP] = f"{times[student]:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
+        work.receipt.doubts.pop("time", None)
+        if work.receipt.number and not work.receipt.late and due and times[student] > due:
+            work.receipt.doubts["time"] = _NOT_MARKED
+        work.restamp(place)
+    yield Notice(f"{chapter.id}: {count(len(times.keys() & handed_in), 'time')} taken.")
+    yield from (Notice(said, problem=True) for said in strangers)
+    if absent := sorted(times.keys() - handed_in):
+        yield Notice(f"No work has been collected from {', '.join(absent)}.", problem=True)
+
+
+def _read(
+    text: str, directory: Directory, zone: str, home: str
+) -> tuple[dict[str, datetime], list[str]]:
+    (_, header), *rows = read_table(text, lambda cells: len({*map(field_of, cells)} - {None}))
+    fields = list(map(field_of, header))
+    if fields.count("time") != 1 or not set(_WHO) & set(fields):
+        raise UserError(
+            "it needs one column headed `student` or `id`, and one headed `time`. Its headings "
+            f"seem to be: {', '.join(header)[:200]}"
+        )
+    found: dict[str, tuple[int, datetime]] = {}
+    strangers = []
+    for line, cells in rows:
+        values = {field: cell for field, cell in zip(fields, cells, strict=False) if cell}
+        if cells == header or values.get("time", "-") == "-":
+            continue
+        if any(cells[len(header) :]) or ":" not in values["time"]:
+            raise UserError(f"line {line} needs a date and a time of day, in one cell")
+        try:
+            moment = read_moment(values["time"], zone, home)
+        except UserError as error:
+            advice = ". Give one with --zone, such as Europe/Berlin" * ("no zone" in str(error))
+            raise UserError(f"on line {line}, {error}{advice}") from None
+        who = next((values[field] for field in _WHO if field in values), "")
+        fits = directory.candidates(Clue("canvas", "", who)) if who.isdigit() else set()
+        fits = fits or directory.candidates(Clue("plain", who))
+        if len(fits) != 1:
+            strangers.append(f"Line {line} is left out: {who!r} is no one student.")
+            continue
+        first, same = found.setdefault(student := fits.pop().id, (line, moment))
+        if same != moment:
+            raise UserError(f"lines {first} and {line} give two times for {student}")
+    return {student: moment for student, (_, moment) in found.items()}, strangers

@@ -1,0 +1,53 @@
+"""What `collect` knew of how a submission came, and what the instructor has said to that."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from pydantic import TypeAdapter, ValidationError
+
+RECEIPT = "loopbook_receipt.json"
+# What only the instructor can settle: whether a draft counts, whether earlier work counts in place
+# of a later upload that cannot be graded, when work came, and whether outdated marks stand.
+Doubt: TypeAlias = Literal["draft", "earlier", "time", "marks"]
+
+
+@dataclass
+class Receipt:
+    """It lies beside the student's files, unless it has nothing to say."""
+
+    late: bool = False
+    # Canvas's number for the latest upload.
+    number: int = 0
+    # Files that were not taken, each with the reason.
+    refused: dict[str, str] = field(default_factory=dict)
+    # By how much, where the LMS says.
+    seconds_late: float = 0
+    # The text of a `timestamp.txt` that was made up from those marks, for stock nbgrader.
+    stand_in: str = ""
+    # Moodle's number in the name of its folder.
+    participant: str = ""
+    is_resubmitted: bool = False
+    # Whether another upload of this student's for this chapter was late.
+    follows_late: bool = False
+    remarks: list[str] = field(default_factory=list)
+    doubts: dict[Doubt, str] = field(default_factory=dict)
+    # The digest of the files that `earlier` speaks of. Whoever replaces those has settled it.
+    earlier_work: str = ""
+    # The doubts, word for word, that `class accept` has settled.
+    accepted: list[str] = field(default_factory=list)
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Receipt":
+        """A damaged one may have held a late mark."""
+        try:
+            return _RECEIPT.validate_json(data)
+        except ValidationError:
+            return cls(doubts={"time": f"its {RECEIPT}, which says if it was late, is damaged"})
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """Itself, as it is stored."""
+        return {RECEIPT: _RECEIPT.dump_json(self)} if self != Receipt() else {}
+
+
+_RECEIPT = TypeAdapter(Receipt)
