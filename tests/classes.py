@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import zipfile
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from sqlalchemy import URL
 from typer.testing import CliRunner
 
 from autograder.cli.main import app
-from tests.notebooks import edited, reference, starter
+from tests.notebooks import edited, insert, reference, save, starter
 
 TOOL_CALL, AGENT = reference("run_tool_call"), reference("run_agent")
 # Not the reference to the letter, which would be flagged as a copy.
@@ -32,6 +33,17 @@ class ByTheDay(BasePlugin):
 
 def loop(tool_call=TOOL_CALL, agent=OWN_AGENT):
     return starter("01_loop", run_tool_call=tool_call, run_agent=agent)
+
+
+def essay(text):
+    """A written answer that is worth 4 points, and is called `why`."""
+    marks = {"grade": True, "solution": True, "locked": False, "points": 4, "schema_version": 3}
+    metadata = {"nbgrader": {"grade_id": "why", **marks}}
+    return {"cell_type": "markdown", "id": "why", "metadata": metadata, "source": text}
+
+
+def with_essay(text, agent=OWN_AGENT):
+    return insert(loop(agent=agent), "check-run_agent", essay(text))
 
 
 def as_bytes(content):
@@ -74,9 +86,9 @@ class Course:
         file = write(self.root.parent, {"roster.csv": roster}) / "roster.csv"
         return self("init", "--roster", file, *options, code=code)
 
-    def collect(self, files, *options, code=0):
+    def collect(self, files, *options, code=0, chapter="01_loop"):
         file = write(self.root.parent, {"lms.zip": zipped(files)}) / "lms.zip"
-        return self("collect", "01_loop", file, *options, code=code)
+        return self("collect", chapter, file, *options, code=code)
 
     def submit(self, student, content, name="01_loop.ipynb", chapter="01_loop"):
         return write(self.root / "submitted" / student / chapter, {name: content})
@@ -84,6 +96,15 @@ class Course:
     def configure(self, line):
         with (self.root / "nbgrader_config.py").open("a", encoding="utf-8") as file:
             file.write(line + "\n")
+
+    def change_source(self, change):
+        file = self.root / "source" / "01_loop" / "01_loop.ipynb"
+        notebook = json.loads(file.read_bytes())
+        change(notebook)
+        save(notebook, file)
+
+    def ask_for_an_essay(self):
+        self.change_source(lambda source: insert(source, "check-run_agent", essay("A model.")))
 
     def submitted(self):
         """Each student's notebook, as bytes."""
@@ -136,6 +157,12 @@ class Course:
     def feedback(self, student, chapter="01_loop"):
         file = self.root / "feedback" / student / chapter / f"{chapter}.html"
         return file.read_text(encoding="utf-8")
+
+    def table_on_page(self):
+        """The words in each cell of the class's table of students."""
+        table = self.page().partition("</thead>")[2].partition("</table>")[0]
+        rows = [re.findall("<td>(.*?)</td>", row) for row in table.split("<tr>")[1:]]
+        return [[re.sub("<[^>]*>", "", cell).strip() for cell in row] for row in rows]
 
     def page(self):
         return (self.root / "report.html").read_text(encoding="utf-8")

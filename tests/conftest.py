@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -54,6 +55,36 @@ def new_course(tmp_path_factory):
     course = Course(tmp_path_factory.mktemp("term") / "Agents 101")
     course("init", "--due", "01_loop=2027-01-10T12:00Z")
     return course
+
+
+@pytest.fixture(scope="session")
+def remembered_runs():
+    return {}
+
+
+@pytest.fixture
+def remembering(remembered_runs, monkeypatch):
+    """`class grade` runs each program in the sandbox once, and then reuses what that gave.
+
+    It is for tests of what becomes of results. The helper is started only when it is needed.
+    """
+    from autograder.classroom.grading.runner import Runner
+    from autograder.isolation.launcher import Launcher
+
+    run, start = Runner.run, Launcher._start_forking_helper
+
+    def remembered(self, notebook, files, checks):
+        key = repr([[one.source for one in notebook.cells if one.is_code], files, checks])
+        if key not in remembered_runs:
+            with lock:
+                if self._launcher._helper is None and sys.platform == "linux":
+                    self._launcher._helper = start(self._launcher)
+            remembered_runs[key] = run(self, notebook, files, checks)
+        return remembered_runs[key]
+
+    lock = threading.Lock()
+    monkeypatch.setattr(Launcher, "_start_forking_helper", lambda self: None)
+    monkeypatch.setattr(Runner, "run", remembered)
 
 
 @pytest.fixture

@@ -52,15 +52,18 @@ def entries_of(path: Path) -> Iterator[list[Entry]]:
 def unpacked(entries: list[Entry]) -> list[Entry]:
     """One student's files, with each zip among them opened."""
     waiting, found, size = [(entry, 0) for entry in entries], [], 0
+    opened = 0
     for entry, nesting in waiting:
         size += 0 if entry.refusal else entry.size
-        if len(waiting) > MAX_OWN_FILES or size > MAX_OWN_BYTES:
+        # The zips that have been opened are no files of the work, but may not be endless either.
+        if max(len(waiting) - opened, opened) > MAX_OWN_FILES or size > MAX_OWN_BYTES:
             raise UserError(TOO_MUCH)
         if entry.refusal or not entry.name.lower().endswith(".zip"):
             found.append(entry)
         elif nesting == MAX_NESTING:
             raise UserError(f"its zips are nested more than {MAX_NESTING} deep")
         else:
+            opened += 1
             archive = _open_zip(io.BytesIO(entry.read()), entry.name)
             folder = (*entry.parts[:-1], entry.parts[-1][: -len(".zip")].strip(".") or "zip")
             for inner in _in_zip(archive, entry.name, MAX_FILES, MAX_OWN_BYTES):

@@ -27,6 +27,9 @@ def read_moment(text: str, unzoned: str = "", home: str = "") -> datetime:
     meanings, as PST and CST do, the zone that `home` names may settle it.
     """
     text = " ".join(text[:100].split())
+    with suppress(ValueError, OverflowError):
+        if re.fullmatch(r"\d{8}T\d+(Z|[+-]\d+)", text):
+            return datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None)
     found = _ZONED.fullmatch(text)
     moment = _local(found["before"] + (found["after"] or "") if found else text, text)
     try:

@@ -60,6 +60,29 @@ def test_canvas(read):
     assert read(german) == read(CANVAS)
 
 
+def test_canvas_with_names_in_two_columns(read):
+    text = "LastName,FirstName,ID,SIS Login ID,Section\nPoints Possible,,,,\nA,Student,101,sa,S1\n"
+    lms = {"canvas_id": "101", "sis_login_id": "sa", "section": "S1"}
+    assert read(text + "Student,Test,9,0a,S1") == [Person("101", "Student", "A", **lms)]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ('id,name\n1,"李, 明"', "李明"),
+        ("id,name\n1,山田 太郎", "山田 太郎"),
+        ("id,name\n1,김민수", "김민수"),
+        ("id,姓,名\n1,山田,はなこ", "山田はなこ"),
+        ("id,성,이름\n1,김,민수", "김민수"),
+        ("id,first,last\n1,ジョン,スミス", "ジョン スミス"),
+        ("id,first,last\n1,Ming,Li", "Ming Li"),
+        ("id,Nome,Cognome\n1,Ada,Rossi", "Ada Rossi"),
+    ],
+)
+def test_a_name_keeps_the_order_of_its_script(read, text, name):
+    assert read(text)[0].name == name
+
+
 def test_moodles_participants(read):
     text = (
         '"First name","Last name","ID number","Email address"\nA,B,01,a@x.test\nC,D,,c+1@x.test\n'
@@ -104,6 +127,8 @@ def test_another_encoding_has_to_be_named(read, name, encoding):
         ("id,name\nab,Jane\nAB,Bo\n", "lines 2 and 3 differ"),
         ("id,name\n1,Doe, Jane\n", "line 2 has more cells"),
         ('id,name\n1,"Jane\n2,Bo\n', "line 2.*never closed"),
+        ('id,name\n1,"Jane\n2,Bo"\n', "line 2.*never closed"),
+        ('id,note\n1,"Good\n2,"Fine"\n', "line 2.*never closed"),
         ("id,name\n2.02E+11,Jane\n", "made into a number"),
         ("id,name\n../x,Jane\n", "names a folder"),
         ("id,student id\n1,2\n", "'id' and 'student id' mean the same"),

@@ -2,11 +2,12 @@
 
 import csv
 import json
+import os
 
 from autograder.catalogue import chapters
 from tests.autograder.classroom.test_damage import MENDABLE, changed, own_cell
 from tests.autograder.classroom.test_term import HIDDEN
-from tests.classes import HALF_AGENT, loop, write
+from tests.classes import HALF_AGENT, loop, with_essay, write
 from tests.stock import nbgrader
 
 
@@ -76,6 +77,30 @@ def test_the_settings_mend_a_damaged_notebook(course):
     assert (course.root / "autograded/all_at_once/01_loop/01_loop.ipynb").stat().st_size < 500_000
 
 
+def test_marks_times_and_points_are_as_safe_under_nbgrader(course):
+    course.ask_for_an_essay()
+    course.take_a_tenth_a_day()
+    nbgrader(course.root, "generate_assignment", "01_loop")
+    for student in "ab":
+        course.submit(student, with_essay("It loops.", HALF_AGENT))
+    course.submit("a", "2027-01-10 10:00:00 -0800", "timestamp.txt")
+    nbgrader(course.root, "autograde", "01_loop")
+    assert exported_by(course) == {"a": "4.5", "b": "5.0"}
+    for student in "ab":
+        course.mark(student, "why", 4)
+    assert course.exported() == {"a": "8.1", "b": "9.0"}
+    # A file that is copied in keeps its own, older time.
+    os.utime(course.submit("b", with_essay("It stops.")) / "01_loop.ipynb", (0, 0))
+    assert "not graded yet" in course.reasons()["b"]
+    nbgrader(course.root, "autograde", "01_loop", "--force")
+    assert course.exported() == {"a": "8.1", "b": ""}
+    assert "why changed after it was marked" in course.reasons()["b"]
+    course("points", "run_agent", 6)
+    assert "the points have changed" in course.reasons()["a"]
+    course("grade")
+    assert course.exported() == {"a": "9.9", "b": ""}
+
+
 def test_the_exchange_carries_our_feedback_back(course, tmp_path):
     (tmp_path / "exchange").mkdir()
     settings = f"c.Exchange.root = {str(tmp_path / 'exchange')!r}\n"
@@ -92,9 +117,14 @@ def test_the_exchange_carries_our_feedback_back(course, tmp_path):
     write(home, {"00_welcome/00_welcome.ipynb": chapters()["00_welcome"].worked_file.read_bytes()})
     student("submit")
     nbgrader(course.root, "collect", "00_welcome")
+    course.collect(
+        {"lms_1_2_w.ipynb": chapters()["00_welcome"].starter_file.read_bytes()}, chapter="00"
+    )
     course("grade")
-    course("report")
+    assert "1 came from elsewhere" in course("report")
     nbgrader(course.root, "release_feedback", "00_welcome")
     student("fetch_feedback")
+    nbgrader(course.root, "generate_feedback", "00_welcome", "--force")
+    nbgrader(course.root, "release_feedback", "00_welcome")
     [page] = home.glob("00_welcome/feedback/*/00_welcome.html")
     assert "00_welcome: 2 of 2 points" in page.read_text(encoding="utf-8")

@@ -10,7 +10,7 @@ from autograder.catalogue import chapters
 from autograder.classroom.store.gradebook import Ledger
 from autograder.classroom.store.spreadsheet import csv_text
 from tests.classes import HALF_AGENT, OWN_AGENT, loop, write
-from tests.notebooks import cell, code, insert, save
+from tests.notebooks import cell, code, insert
 
 HIDDEN = '''
 from autograder.checking.expect import expect_result, stage
@@ -39,12 +39,6 @@ def graded_once(new_course, tmp_path_factory):
 @pytest.fixture
 def graded(graded_once, tmp_path):
     return graded_once.copy(tmp_path / "class")
-
-
-def change_source(course, change):
-    notebook = json.loads((course.root / SOURCE).read_bytes())
-    change(notebook)
-    save(notebook, course.root / SOURCE)
 
 
 def test_the_files_for_each_lms(graded):
@@ -145,7 +139,7 @@ def test_points_can_be_changed_after_grading(graded, way):
         else:
             test["source"] = 'check("run_agent", points=7.5)'
 
-    graded("points", "run_agent", 7.5) if way == "command" else change_source(graded, edit)
+    graded("points", "run_agent", 7.5) if way == "command" else graded.change_source(edit)
     assert graded.exported() == {"1": "10.5", "2": "8.0", "3": ""}
     assert "2 unchanged" in graded("grade")
     assert graded.exported() == {"1": "10.5", "2": "8.0", "3": ""}
@@ -161,7 +155,7 @@ def test_of_two_points_the_one_that_was_edited_counts(graded, call, toolbar, wor
         test["metadata"]["nbgrader"]["points"] = toolbar
 
     graded("points", "run_agent", 5)
-    change_source(graded, edit)
+    graded.change_source(edit)
     if worth:
         graded("grade")
         assert graded.scores()["1"]["check_run_agent"] == worth
@@ -211,7 +205,7 @@ def test_hidden_checks_count_and_show_nowhere(graded):
     for folder in ("source", "autograded", "feedback"):
         for one in (graded.root / folder).rglob("01_loop.*"):
             assert b"pelican" not in one.read_bytes() and b"A secret" not in one.read_bytes()
-    change_source(graded, lambda one: one["cells"].remove(cell(one, "hidden-run_agent")))
+    graded.change_source(lambda one: one["cells"].remove(cell(one, "hidden-run_agent")))
     graded("grade")
     assert graded.scores()["1"] == {"check_run_tool_call": 3, "check_run_agent": 3}
 
@@ -227,7 +221,7 @@ def own_cell(name, **marks):
 def test_a_written_answer_waits_for_its_grade(graded):
     essay = nbformat.v4.new_markdown_cell("A model answer.", id="why")
     essay["metadata"] = own_cell("why", solution=True)["metadata"]
-    change_source(graded, lambda one: insert(one, "check-run_agent", essay))
+    graded.change_source(lambda one: insert(one, "check-run_agent", essay))
     written = essay | {"source": "Because <script>alert(1)</script>"}
     graded.submit("1", insert(loop(), "check-run_agent", written))
     graded("grade")
@@ -238,13 +232,13 @@ def test_a_written_answer_waits_for_its_grade(graded):
         book.find_grade("why", "01_loop", "01_loop", "1").manual_score = 3
         book.db.commit()
     assert graded.exported()["1"] == "9.0"
-    change_source(graded, lambda one: one["cells"].remove(cell(one, "why")))
+    graded.change_source(lambda one: one["cells"].remove(cell(one, "why")))
     assert "given by hand" in graded("grade", code=2)
 
 
 def test_a_test_cell_that_only_nbgrader_runs_is_refused(graded):
     test = own_cell("mine", locked=True) | {"source": "assert run_agent"}
-    change_source(graded, lambda one: insert(one, "check-run_agent", test))
+    graded.change_source(lambda one: insert(one, "check-run_agent", test))
     assert "a test of your own" in graded("grade", code=2)
 
 
