@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,3 +60,38 @@ def test_a_class_keeps_its_roster_grades_comments_and_late_marks(stored):
         assert b"Nearly." in (course.root / "feedback/007/00_welcome/00_welcome.html").read_bytes()
         assert "2 graded" in course("grade", "--force")
     assert course.scores("00_welcome")["008"] == {"check_ask": 2, "hidden_ask": 1}
+
+
+def test_what_the_release_exported_wrongly_waits_and_the_rest_stands(stored):
+    """It gave 0.5 to a right resubmission, 2 beside a broken one, and 0 to a moved essay."""
+    course = Course(stored / "term")
+    for _ in ("as it was stored", "graded again"):
+        assert course.exported("00_welcome") == {"1": "5.0", "2": "", "3": "", "4": "", "5": "0.0"}
+        course("grade")
+    course.mark("2", "check_ask", None, chapter="00_welcome")
+    course("accept", "00", "earlier")
+    course.mark("4", "why", 4, chapter="00_welcome")
+    assert list(course.exported("00_welcome").values()) == ["5.0", "2.0", "2.0", "6.0", "0.0"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no ? in a path")
+@pytest.mark.parametrize(
+    ("folder", "address", "astray"),
+    [
+        ("what?/term", "", "what"),
+        ("a%20b/term", "", "a b/term/gradebook.db"),
+        ("here/term", "sqlite:///own.db", "own.db"),
+    ],
+)
+def test_a_gradebook_that_the_release_put_elsewhere_is_brought_home(
+    stored, tmp_path, monkeypatch, folder, address, astray
+):
+    course = Course(stored / "term").copy(tmp_path / folder)
+    if address:
+        course.configure(f"c.CourseDirectory.db_url = {address!r}")
+    (tmp_path / astray).parent.mkdir(parents=True, exist_ok=True)
+    (course.root / "gradebook.db").rename(tmp_path / astray)
+    monkeypatch.chdir(tmp_path)
+    assert "lay astray" in course("export")
+    monkeypatch.chdir(stored)
+    assert course.exported("00_welcome")["1"] == "5.0"

@@ -49,7 +49,7 @@ def init(
 def points(folder: Folder, exercise: Name, points: Points) -> None:
     """Change what an exercise is worth."""
     from autograder.classroom.setup.edit import set_points
-    from autograder.classroom.store.folder import open_class
+    from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
         chapter = set_points(opened, exercise, points).chapter
@@ -60,7 +60,7 @@ def points(folder: Folder, exercise: Name, points: Points) -> None:
 def hidden(folder: Folder, exercise: Name, points: Points) -> None:
     """Add checks of your own. The first run begins a file for them, and the next puts it to use."""
     from autograder.classroom.setup.edit import add_hidden
-    from autograder.classroom.store.folder import open_class
+    from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
         found, file, is_new = add_hidden(opened, exercise, points)
@@ -83,7 +83,8 @@ def collect(
 ) -> None:
     """Take in submissions from Canvas, Moodle or a folder. Exits with 1 if some need your help."""
     from autograder.classroom.intake.collect import collect
-    from autograder.classroom.store.folder import find_chapter, open_class
+    from autograder.classroom.store.folder import find_chapter
+    from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn, waits=False) as opened:
         problems = _tell(collect(opened, find_chapter(chapter), path, student, late))
@@ -102,7 +103,8 @@ def times(
 ) -> None:
     """Say when the collected work was handed in. Exits with 1 if a line fits no submission."""
     from autograder.classroom.intake.times import give_times
-    from autograder.classroom.store.folder import find_chapter, open_class
+    from autograder.classroom.store.folder import find_chapter
+    from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
         problems = _tell(give_times(opened, find_chapter(chapter), file, zone, encoding, _warn))
@@ -128,7 +130,8 @@ def grade(
     with plain_errors(), Sandbox(_warn) as sandbox, Launcher(sandbox) as launcher:
         with loading():
             from autograder.classroom.grading.batch import grade_class
-            from autograder.classroom.store.folder import find_chapter, open_class
+            from autograder.classroom.store.folder import find_chapter
+            from autograder.classroom.store.opening import open_class
 
         with open_class(folder, _warn, waits=False) as opened:
             sandbox.hide(opened.private_places)
@@ -154,7 +157,8 @@ def accept(
 ) -> None:
     """Let grades that wait for your word stand as they are."""
     from autograder.classroom.results.accept import accept
-    from autograder.classroom.store.folder import find_chapter, open_class
+    from autograder.classroom.store.folder import find_chapter
+    from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
         _say(accept(opened, find_chapter(chapter), what, students or []))
@@ -164,7 +168,7 @@ def accept(
 def report(folder: Folder) -> None:
     """Write each student's feedback, and one page on the class."""
     from autograder.classroom.results.pages import report
-    from autograder.classroom.store.folder import open_class
+    from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
         _say(report(opened))
@@ -174,7 +178,7 @@ def report(folder: Folder) -> None:
 def export(folder: Folder) -> None:
     """Write the grades as plain CSV, and as Canvas and Moodle import them."""
     from autograder.classroom.results.export import export
-    from autograder.classroom.store.folder import open_class
+    from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
         _say(export(opened))

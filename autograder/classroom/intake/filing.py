@@ -14,14 +14,18 @@ from autograder.classroom.intake.stamping import Stamper
 from autograder.classroom.intake.unmatched import UNMATCHED, unmatched_files
 from autograder.classroom.intake.uploads import Notice, assemble
 from autograder.classroom.store.entries import Entry
-from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.folder import SET_ASIDE, ClassFolder
 from autograder.classroom.store.gradebook import due_date
 from autograder.classroom.store.locks import unfinished_folder
 from autograder.classroom.store.receipt import Receipt
 from autograder.classroom.store.submission import Files, Submission, write_files
 from autograder.errors import UserError
 
-SET_ASIDE = "set_aside"
+_HELD = {
+    "earlier": "the submission that you had stays, and its grade waits",
+    "draft": "its grade waits",
+    "time": "its time is in doubt",
+}
 
 
 class Filing:
@@ -88,14 +92,16 @@ class Filing:
         if old and (old.files, old.receipt.refused) == (new.files, new.receipt.refused):
             outcome, filed = "unchanged", self._stamper.again(old, new, said)
             filed.restamp(place)
-        elif old and (reason := self._reason_to_keep(old, new)):
+        elif old and self._stays(old, new):
             outcome, filed, kept = "unchanged", old, self._set_aside(student, new.on_disk)
-            text = f"the submission that you had stays, since {reason}. This one is in {kept}."
-            notices.append(Notice(text))
-            if not self._is_older(old, new):
+            if self._is_older(old, new):
+                text = (
+                    f"the submission that you had stays, since this one is older. It is in {kept}."
+                )
+                notices.append(Notice(text))
+            else:
                 old.receipt.follows_late |= self._stamper.is_late(new, said)
-                old.doubt_earlier(f"a later upload cannot be graded, and is in {kept}")
-                old.restamp(place)
+                old.doubt_unread(kept).restamp(place)
         else:
             outcome, filed = "replaced" if old else "new", self._stamper.anew(old, new, said)
             write_files(draft := unfinished_folder(place), filed.on_disk)
@@ -113,15 +119,13 @@ class Filing:
             notices.append(Notice(f"late by {filed.receipt.seconds_late / 3600:.4g} hours."))
         notices += [Notice(text) for text in (said.remarks if said else [])]
         return notices + [
-            Notice(f"{text}.", problem=kind == "earlier") for kind, text in filed.doubts.items()
+            Notice(f"{_HELD[kind]}: {text}.", problem=kind == "earlier")
+            for kind, text in filed.doubts.items()
         ]
 
-    def _reason_to_keep(self, old: Submission, new: Submission) -> str:
-        if not old.notebooks(self._chapter)[0]:
-            return ""
-        if not new.notebooks(self._chapter)[0]:
-            return "this one cannot be graded"
-        return "this one is older" * self._is_older(old, new)
+    def _stays(self, old: Submission, new: Submission) -> bool:
+        can_read, can_read_new = (bool(one.notebooks(self._chapter)[0]) for one in (old, new))
+        return can_read and (not can_read_new or self._is_older(old, new))
 
     def _is_older(self, old: Submission, new: Submission) -> bool:
         with suppress(UserError):

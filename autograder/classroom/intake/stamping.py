@@ -26,6 +26,9 @@ class Stamper:
         receipt.late |= self.all_late
         if old:
             receipt.is_resubmitted = True
+            # The same zip may come again, with the upload that this one was mended from.
+            if "earlier" in old.receipt.doubts and "earlier" not in receipt.doubts:
+                receipt.accepted = [old.receipt.doubts["earlier"]]
             receipt.follows_late = old.receipt.follows_late or self._was_late(old)
             if not said and "draft" in old.doubts:
                 receipt.doubts["draft"] = old.doubts["draft"]

@@ -33,8 +33,7 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
     """One student's submission, the files that it leaves out, and what to say of them."""
     new, ranks = _read(uploads)
     aside = {name: new.files.pop(name) for name in _outdated(new, ranks, chapter)}
-    readable, faults = new.notebooks(chapter)
-    worked = [ranks[name] for name, one in readable.items() if own_code(one)]
+    worked = [ranks[name] for name, one in new.notebooks(chapter)[0].items() if own_code(one)]
     receipt = new.receipt
     # A late upload of something else does not make the notebook late.
     receipt.late = any(rank.late for rank in worked or ranks.values())
@@ -46,6 +45,10 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
         return new, aside, [Notice(f"cannot be graded: {error}.", problem=True)]
     notices = [Notice(text) for text in remarks]
     notices += [Notice(f"{name} is left out: {why}.") for name, why in receipt.refused.items()]
+    later = {name for name in ranks if is_work(name) and ranks[name].is_after(ranks[chosen])}
+    broken = (
+        {name: why for name, why in new.broken(chapter).items() if name in later} if later else {}
+    )
     home, exact = PurePosixPath(chosen).parent, f"{chapter.id}.ipynb"
     files = {exact: new.files.pop(chosen)}
     for name, data in new.files.items():
@@ -58,12 +61,9 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
     # A student's own file must not pass for a stamp.
     stamps = {name: files.pop(name) for name in (*STAMPS, RECEIPT) if name in files}
     new.files = files
-    # Another chapter's notebook, or a file of another kind, is no attempt at this one.
-    broken = [name for name, why in faults.items() if not why.startswith("it is chapter")]
-    for name in filter(is_work, broken):
-        if ranks[name].is_after(ranks[chosen]):
-            new.doubt_earlier(f"the later upload {name} cannot be read: {faults[name]}")
-            receipt.follows_late |= ranks[name].late
+    for name, why in broken.items():
+        new.doubt_earlier(f"the later upload {name} cannot be read: {why}")
+        receipt.follows_late |= ranks[name].late
     return new, aside | stamps, notices
 
 

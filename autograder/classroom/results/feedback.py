@@ -31,7 +31,9 @@ def write_feedback(folder: ClassFolder, assignment: Assignment, grade: Grade) ->
     for part in grade.parts:
         shown = page_of(part.scored, grade.result) if grade.result else None
         comment = comments.pop(part.scored.title, "")
-        parts.append({"title": part.scored.title, "page": shown, "comment": comment})
+        parts.append(
+            {"title": part.scored.title, "mark": part.mark, "page": shown, "comment": comment}
+        )
     html = page(
         "feedback",
         chapter=chapter,

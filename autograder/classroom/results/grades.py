@@ -178,8 +178,10 @@ class _Facts:
         if record.basis.rules not in ("", self._rules):
             return replace(grade, reasons=[f"the seed or your own checks have changed; {_GRADE}"])
         parts = [_part(scored, record, result) for scored in self._assignment.scored]
-        if not all(parts) or (submission and self._has_false_zero(submission, record)):
-            return replace(grade, reasons=[f"the chapter's cells have changed; {_GRADE}"])
+        if not all(parts):
+            return replace(grade, reasons=[f"the chapter's cells or points have changed; {_GRADE}"])
+        if submission and self._has_false_zero(submission, record):
+            return replace(grade, reasons=[f"a written answer may be in another cell; {_GRADE}"])
         marks = {part.scored.name: part.mark for part in parts if part}
         unmarked = [name for name, mark in marks.items() if mark.points is None]
         outdated = [name for name, mark in marks.items() if mark.is_outdated]

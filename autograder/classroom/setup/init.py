@@ -13,7 +13,8 @@ from autograder.authoring.assemble import assemble
 from autograder.catalogue import Chapter, chapters
 from autograder.classroom.intake.worksheet import question_collected
 from autograder.classroom.store import version
-from autograder.classroom.store.folder import CONFIG, SEED, course_id, find_chapter, open_class
+from autograder.classroom.store.folder import CONFIG, SEED, course_id, find_chapter
+from autograder.classroom.store.opening import open_class
 from autograder.classroom.store.people import enrol, rebuild_people
 from autograder.classroom.store.person import Person
 from autograder.errors import UserError

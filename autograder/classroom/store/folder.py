@@ -4,29 +4,20 @@ import glob
 import logging
 import os
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from jupyter_core.paths import jupyter_config_path
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
-from traitlets.config.loader import PyFileConfigLoader
 
 from autograder.catalogue import Chapter, chapters
-from autograder.classroom.store.database import database_url, open_gradebook
-from autograder.classroom.store.locks import sole_writer, sweep
-from autograder.classroom.store.version import version_notice
 from autograder.errors import UserError
-from autograder.process import path_with_scripts, swapped
 
 CONFIG = "nbgrader_config.py"
 SEED = Path("private") / "seed.txt"
 HIDDEN = Path("private") / "hidden"
-EXPORTS = "exports"
+EXPORTS, SET_ASIDE = "exports", "set_aside"
 _UNFIT = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
 QUIET = logging.Logger("loopbook.nbgrader", logging.ERROR)
@@ -96,30 +87,6 @@ class ClassFolder:
         return sorted(names - set(self.course.student_id_exclude.split(",")))
 
 
-@contextmanager
-def open_class(
-    folder: Path, say: Callable[[str], None], waits: bool = True, rebuild: bool = False
-) -> Iterator[ClassFolder]:
-    """The class in a folder, with its settings in force, its gradebook open, and to itself.
-
-    Unless it `waits`, it is refused while another command runs. `rebuild` is `open_gradebook`'s.
-    """
-    root = folder.resolve()
-    if not (root / CONFIG).is_file():
-        raise UserError(f"{folder} is not a class. Make one with `loopbook class init`.")
-    version_notice(root)
-    with sole_writer(root, waits, say), _settings_in_force(root) as config:
-        course = CourseDirectory(config=config, log=QUIET)
-        given = config.CourseDirectory.get("db_url", "")
-        # The class's own settings give this one, for nbgrader, where the path needs escaping.
-        given = "" if given == database_url(root) else given
-        with open_gradebook(Path(course.root), given, course.course_id, rebuild, say) as book:
-            opened = ClassFolder(root, config, course, book)
-            own = [root / name for name in ("private", EXPORTS)]
-            sweep(root, [*own, *opened.step_folders])
-            yield opened
-
-
 def stored_seed(root: Path) -> str:
     """The seed that `init` made, or an empty text."""
     file = root / SEED
@@ -138,31 +105,3 @@ def find_chapter(name: str) -> Chapter:
 def course_id(root: Path) -> str:
     """A name for the class that nbgrader's exchange accepts."""
     return re.sub(r"[^\w-]+", "_", root.name) or "loopbook"
-
-
-@contextmanager
-def _settings_in_force(root: Path) -> Iterator[Config]:
-    """Reads the settings as nbgrader does. They may change the environment and import plugins."""
-    environment, path = dict(os.environ), list(sys.path)
-    try:
-        # nbgrader runs `alembic` to make a gradebook, and finds it only on PATH.
-        with swapped(os.environ, {"PATH": path_with_scripts(), "LOOPBOOK_SEED": ""}):
-            sys.path.append(str(root))
-            config = Config({"CourseDirectory": {"root": str(root)}})
-            with chdir(root):
-                for place in [*map(Path, jupyter_config_path()[::-1]), root]:
-                    config.merge(_read_config(place / CONFIG))
-            yield config
-    finally:
-        sys.path[:] = path
-        os.environ.clear()
-        os.environ.update(environment)
-
-
-def _read_config(file: Path) -> Config:
-    try:
-        return (
-            PyFileConfigLoader(str(file), log=QUIET).load_config() if file.is_file() else Config()
-        )
-    except Exception as error:
-        raise UserError(f"{file} cannot be run: {type(error).__name__}: {error}") from None

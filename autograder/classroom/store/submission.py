@@ -23,6 +23,7 @@ Files: TypeAlias = dict[str, bytes]
 TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"
 # What nbgrader's exchange needs beside a feedback page, to return it.
 STAMPS = (TIMESTAMP, SECRET)
+_OTHER_CHAPTER = "it is chapter"
 _OURS = (*STAMPS, RECEIPT)
 
 
@@ -90,9 +91,14 @@ class Submission:
         }
 
     def doubt_earlier(self, why: str) -> "Submission":
-        """Note that these files are not the last that the student sent."""
-        self.receipt.doubts["earlier"], self.receipt.earlier_work = why, self.digest
+        """Note that these files are not the last that the student sent, unless that is known."""
+        if why not in (self.receipt.doubts.get("earlier"), *self.receipt.accepted):
+            self.receipt.doubts["earlier"], self.receipt.earlier_work = why, self.digest
         return self
+
+    def doubt_unread(self, kept: str) -> "Submission":
+        """The same, for an upload that has been set aside in this folder."""
+        return self.doubt_earlier(f"a later upload cannot be graded, and is in {kept}")
 
     def timestamp(self, due: datetime | None, home_zone: str = "") -> datetime | None:
         """When it came, in UTC. For a late mark that has no time, the earliest that it can be."""
@@ -145,6 +151,11 @@ class Submission:
         near = [name for name in self.files if name.startswith(home) and name != notebook]
         return {name.removeprefix(home): self.files[name] for name in near}
 
+    def broken(self, chapter: Chapter) -> dict[str, str]:
+        """The files that may be meant as this chapter's notebook, and why each cannot be read."""
+        faults = self.notebooks(chapter)[1]
+        return {name: why for name, why in faults.items() if not why.startswith(_OTHER_CHAPTER)}
+
     def notebooks(self, chapter: Chapter) -> tuple[dict[str, SavedNotebook], dict[str, str]]:
         """This chapter's notebooks, and for each other file that should be one, why it is not."""
         readable, faults = {}, dict(self.receipt.refused)
@@ -153,7 +164,9 @@ class Submission:
                 try:
                     notebook = parse_notebook(data, Path(name))
                     if notebook.chapter != chapter:
-                        raise Unreadable(f"it is chapter {notebook.chapter.id}, not {chapter.id}")
+                        raise Unreadable(
+                            f"{_OTHER_CHAPTER} {notebook.chapter.id}, not {chapter.id}"
+                        )
                     readable[name] = notebook
                 except Unreadable as error:
                     faults[name] = str(error)

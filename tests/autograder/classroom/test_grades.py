@@ -68,7 +68,17 @@ def test_a_resubmission_that_cannot_be_read_is_on_every_page_until_it_is_settled
     assert late.exported() == {"a": ""}
     late.submit("a", loop(agent=HALF_AGENT))
     late("grade")
+    late.collect({"a/01_loop.ipynb": "{"}, code=1)
     assert late.exported() == {"a": "4.5"}
+
+
+def test_an_upload_that_was_mended_holds_nothing_back_when_its_zip_comes_again(course):
+    course.collect({"a_1_5_w.ipynb": loop(agent=HALF_AGENT)})
+    course.collect({"a_1_6_w.ipynb": "{"}, code=1)
+    course.collect({"mended.ipynb": loop()}, "--student", "1")
+    course.collect({"a_1_6_w.ipynb": "{"}, code=1)
+    course("grade")
+    assert course.exported() == {"1": "6.0"}
 
 
 def test_so_is_a_later_upload_in_the_same_zip(course):
