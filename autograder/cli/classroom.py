@@ -77,17 +77,26 @@ def collect(
     chapter: ChapterName,
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A zip, a folder or one file.")],
     student: Annotated[
-        str | None, typer.Option(metavar="ID", help="All of PATH is this student's.")
+        list[str] | None,
+        typer.Option(metavar="ID", help="All of PATH is this student's. Repeat it for a group."),
     ] = None,
     late: Annotated[bool, typer.Option("--late", help="Mark new and changed work late.")] = False,
+    worksheet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Moodle's grading worksheet for this zip.")
+    ] = None,
 ) -> None:
     """Take in submissions from Canvas, Moodle or a folder. Exits with 1 if some need your help."""
     from autograder.classroom.intake.collect import collect
+    from autograder.classroom.intake.roster import read_roster
+    from autograder.classroom.intake.worksheet import take_roster
     from autograder.classroom.store.folder import find_chapter
     from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn, waits=False) as opened:
-        problems = _tell(collect(opened, find_chapter(chapter), path, student, late))
+        wanted = find_chapter(chapter)
+        if worksheet:
+            _say(take_roster(opened, read_roster(worksheet, None, _warn), wanted.id))
+        problems = _tell(collect(opened, wanted, path, student or [], late))
     raise typer.Exit(int(problems))
 
 
@@ -145,10 +154,11 @@ def accept(
     folder: Folder,
     chapter: ChapterName,
     what: Annotated[
-        Literal["draft", "earlier", "time", "marks"],
+        Literal["draft", "earlier", "worksheet", "time", "marks"],
         typer.Argument(
-            help="A draft; earlier work, where a later upload cannot be graded; a time that is "
-            "not known; or marks that were given before the work or its points changed."
+            help="A draft; earlier work, where a later upload cannot be graded; work on which "
+            "Moodle's worksheet has news; a time that is not known; or marks that were given "
+            "before the work or its points changed."
         ),
     ],
     students: Annotated[

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from autograder.catalogue import Chapter
 from autograder.classroom.intake.clue import Clue
 from autograder.classroom.intake.directory import Directory
 from autograder.classroom.intake.filing import Filing
-from autograder.classroom.intake.owners import Upload, as_uploads, is_work
+from autograder.classroom.intake.owners import Upload, as_uploads, is_work, within_own_folder
+from autograder.classroom.intake.sheets import spent
 from autograder.classroom.intake.uploads import Notice
 from autograder.classroom.intake.worksheet import receipt_from
 from autograder.classroom.intake.zips import entries_of
@@ -21,33 +21,30 @@ from course.support.text import count
 
 
 def collect(
-    folder: ClassFolder, chapter: Chapter, path: Path, student: str | None, late: bool
+    folder: ClassFolder, chapter: Chapter, path: Path, students: list[str], late: bool
 ) -> Iterator[Notice]:
-    """Take in all that `path` holds. `student` owns all of it, and `late` marks what is new."""
+    """Take in all that `path` holds. `students` own all of it, and `late` marks what is new."""
     people = people_of(folder)
-    directory, used = Directory(people.values()), []
+    directory, filing = Directory(people.values()), Filing(folder, chapter, late)
     with entries_of(path) as everything:
         entries = [entry for entry in everything if not entry.is_clutter]
         if not entries:
             raise UserError(f"{path} holds no files.")
-        owned, unowned = _sort_out(as_uploads(entries, chapter, directory), directory, student)
+        found = as_uploads(within_own_folder(entries, path), chapter, directory)
+        owned, unowned = _sort_out(found, directory, students, filing)
         add_people(folder, [person for person in owned if person != people.get(person.id)])
-        filing = Filing(folder, chapter, late)
+        from_moodle = set()
         for person, uploads in owned.items():
-            clue = uploads[0].clue
-            row = directory.row_of(person, clue)
-            said = receipt_from(row, chapter, filing.due) if row else None
-            notices = [] if student else list(_on_owner(person, clue, directory))
-            yield from filing.take(person.id, uploads, said, notices)
-            if row and not row.used_for:
-                rows = (
-                    replace(r, used_for=chapter.id) if r is row else r for r in person.worksheets
-                )
-                used.append(replace(person, worksheets=tuple(rows)))
+            clue, said = uploads[0].clue, None
+            if clue.source == "moodle" and (row := person.row_in(directory.sheet)):
+                said = receipt_from(row, chapter, filing.due)
+                from_moodle.add(person.id)
+            notices = [] if students else list(_on_owner(person, clue, directory))
+            yield from filing.take(person.id, uploads, _number(clue, directory), said, notices)
         for reason, uploads in unowned:
             yield filing.shelve(reason, [upload.entry for upload in uploads])
-    if used:
-        add_people(folder, used)
+    if from_moodle:
+        add_people(folder, spent(people.values(), directory.sheet, chapter.id, from_moodle))
     if clutter := len(everything) - len(entries):
         yield Notice(f"Passed over {count(clutter, 'checkpoint or system file')}.")
     yield from filing.summary()
@@ -62,6 +59,12 @@ def collect(
         yield Notice(f"Nothing yet from {count(len(missing), 'student')}: {listed}.")
 
 
+def _number(clue: Clue, directory: Directory) -> str:
+    """The participant's number in a folder's name, where that is no group's."""
+    is_own = clue.source == "moodle" and not (directory.members(clue) or clue.is_like_a_group)
+    return clue.id if is_own else ""
+
+
 def _on_owner(person: Person, clue: Clue, directory: Directory) -> Iterator[Notice]:
     if members := directory.members(clue):
         whose = ", ".join(sorted(one.id for one in members))
@@ -73,21 +76,21 @@ def _on_owner(person: Person, clue: Clue, directory: Directory) -> Iterator[Noti
         if not directory.is_called(person, clue.name) or (is_group and not person.enrolled):
             yield Notice(
                 f"The file bears the name {clue.name}. If that is a group, Canvas names only this "
-                "one member: collect the file for each of the others, with --student.",
+                "one member: collect that file again, with a --student for each member.",
                 problem=is_group,
             )
 
 
 def _sort_out(
-    found: list[Upload], directory: Directory, student: str | None
+    found: list[Upload], directory: Directory, students: list[str], filing: Filing
 ) -> tuple[dict[Person, list[Upload]], list[tuple[str, list[Upload]]]]:
     by_clue: dict[Clue, list[Upload]] = defaultdict(list)
     for upload in found:
         by_clue[upload.clue].append(upload)
-    if student is not None:
+    if students:
         if len({clue.id for clue in by_clue if clue.id}) > 1:
             raise UserError("--student is for one student's files, and these are several's.")
-        return dict.fromkeys(directory.find(Clue("plain", student)), found), []
+        return {one: found for name in students for one in directory.find(Clue("plain", name))}, []
     claims: dict[str, dict[Clue, Person]] = defaultdict(dict)
     unowned = []
     for clue, uploads in by_clue.items():
@@ -103,7 +106,10 @@ def _sort_out(
     owned = {}
     for clues in claims.values():
         uploads, person = [u for clue in clues for u in by_clue[clue]], next(iter(clues.values()))
-        if len(ids := sorted({clue.id for clue in clues if clue.id})) > 1:
+        ids = sorted({clue.id for clue in clues if clue.id})
+        if any(_number(clue, directory) and clue.id not in person.numbers for clue in clues):
+            ids = sorted({*ids, filing.participant_of(person.id)} - {""})
+        if len(ids) > 1:
             reason = f"the LMS's students {' and '.join(ids)} both look like {person.id}"
             unowned.append((reason, uploads))
         else:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from autograder.classroom.intake.clue import Clue
+from autograder.classroom.intake.sheets import sheet_for
 from autograder.classroom.lms import moodle
-from autograder.classroom.store.person import Person, WorksheetRow, as_id
+from autograder.classroom.store.person import Person, as_id
 from autograder.errors import UserError
 
 
@@ -17,8 +18,8 @@ class Directory:
 
     def __init__(self, people: Iterable[Person]) -> None:
         self._index: dict[tuple[str, str], set[Person]] = defaultdict(set)
-        self._has_roster = False
-        for person in people:
+        self._people, self._has_roster, self.sheet = list(people), False, ""
+        for person in self._people:
             self._has_roster |= person.enrolled
             for key in _keys_of(person):
                 self._index[key].add(person)
@@ -32,14 +33,27 @@ class Directory:
         found: set[Person] = self.members(clue) or getattr(self, f"_on_{clue.source}")(clue)
         return found
 
+    def for_chapter(self, chapter: str, clues: Iterable[Clue]) -> None:
+        """Pick the worksheet that speaks for a zip with these clues."""
+        numbered = {
+            row.sheet
+            for clue in clues
+            for person in self._on_moodle(clue)
+            if clue.source == "moodle"
+            for row in person.worksheets
+            if row.number == clue.id
+        }
+        self.sheet = sheet_for(self._people, chapter, numbered)
+
     def members(self, clue: Clue) -> set[Person]:
-        """The group that a folder is named after, in the latest of Moodle's worksheets."""
-        named = self._index.get(("group", _letters(clue.name)), set())
+        """The group that a folder is named after, in this chapter's worksheet."""
+        named = self._index.get((f"group in {self.sheet}", _letters(clue.name)), set())
         if clue.source != "moodle" or self._by_name(clue.name) & self._numbered(clue):
             return set()
+        groups = {one: row.group for one in named if (row := one.row_in(self.sheet))}
         # Moodle leaves some signs out of a folder's name, so `Team 1.1` and `Team 11` look alike.
-        exact = {person for person in named if person.worksheets[-1].group == clue.name}
-        return exact or (named if len({one.worksheets[-1].group for one in named}) == 1 else set())
+        exact = {person for person in named if groups[person] == clue.name}
+        return exact or (named if len(set(groups.values())) == 1 else set())
 
     def find(self, clue: Clue) -> list[Person]:
         """The one student or the one group that a clue means, or an error that says why not."""
@@ -56,7 +70,7 @@ class Directory:
         if clue.source == "anonymous" and not self._by_id(clue.id):
             return [Person(clue.id, enrolled=False, is_anonymous=True)]
         if self._has_roster or clue.source == "anonymous":
-            hint = ". If that is a group, or marking is blind, give `init` the grading worksheet"
+            hint = ". If that is a group, or marking is blind, collect again with --worksheet"
             raise UserError(f"the roster has nobody for {clue}{hint * (clue.source == 'moodle')}")
         if clue.source == "canvas":
             return [Person(clue.id, last_name=clue.name, canvas_id=clue.id, enrolled=False)]
@@ -64,13 +78,6 @@ class Directory:
             return [Person(as_id(clue.name), enrolled=False)]
         name = "" if self._is_blind(clue) else clue.name
         return [Person(as_id(name) or clue.id, last_name=name, participant=clue.id, enrolled=False)]
-
-    def row_of(self, person: Person, clue: Clue) -> WorksheetRow | None:
-        """Their row in the worksheet of the assignment that a folder is from."""
-        if person in self.members(clue):
-            return person.worksheets[-1]
-        rows = person.worksheets if clue.source == "moodle" else ()
-        return next((row for row in rows if row.number == clue.id), None)
 
     def is_called(self, person: Person, name: str) -> bool:
         """Whether a name may be theirs, as far as the class knows it."""
@@ -84,7 +91,8 @@ class Directory:
         numbered = {person for person in self._by_id(clue.id) if not person.canvas_id}
         named = {person for person in self._by_name(clue.name) if not person.canvas_id}
         # A roster's own number can be someone else's Canvas id by chance.
-        return numbered & named or numbered | named
+        called = {person for person in numbered if named or self.is_called(person, clue.name)}
+        return numbered & named or called | named
 
     def _on_anonymous(self, clue: Clue) -> set[Person]:
         return {one for one in self._by_id(clue.id) if one.is_anonymous and one.id == clue.id}
@@ -93,11 +101,12 @@ class Directory:
         # The number changes with the assignment, and a group's may equal a participant's.
         numbered = self._numbered(clue)
         if self._is_blind(clue):
-            numbered = numbered or {one for one in self._by_id(clue.id) if not one.name}
             return {person for person in numbered if person.name} or numbered
         named = self._by_name(clue.name)
         fitting = {person for person in numbered if _fits(person, clue)}
-        return named & (numbered or self._by_id(clue.id)) or named or fitting
+        # Whoever has another number in this very assignment is a namesake.
+        elsewhere = {one for one in named if self.sheet and one.row_in(self.sheet)}
+        return named & numbered or named - elsewhere or fitting
 
     def _numbered(self, clue: Clue) -> set[Person]:
         return self._index.get(("participant", clue.id), set())
@@ -143,7 +152,7 @@ def _keys_of(person: Person) -> Iterator[tuple[str, str]]:
     yield "canvas", person.canvas_id
     yield from (("participant", number) for number in person.numbers)
     yield from (("label", _letters(row.label)) for row in person.worksheets if row.label)
-    yield from (("group", _letters(row.group)) for row in person.worksheets[-1:] if row.group)
+    yield from ((f"group in {r.sheet}", _letters(r.group)) for r in person.worksheets if r.group)
     yield from _spellings(person.first_name + person.last_name)
     yield from _spellings(person.last_name + person.first_name)
     if not person.first_name:

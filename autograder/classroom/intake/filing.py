@@ -17,13 +17,12 @@ from autograder.classroom.store.entries import Entry
 from autograder.classroom.store.folder import SET_ASIDE, ClassFolder
 from autograder.classroom.store.gradebook import due_date
 from autograder.classroom.store.locks import unfinished_folder
-from autograder.classroom.store.receipt import Receipt
+from autograder.classroom.store.receipt import RECEIPT, Receipt
 from autograder.classroom.store.submission import Files, Submission, write_files
 from autograder.errors import UserError
 
 _HELD = {
     "earlier": "the submission that you had stays, and its grade waits",
-    "draft": "its grade waits",
     "time": "its time is in doubt",
 }
 
@@ -42,13 +41,19 @@ class Filing:
             self._shelved[file.name].append(file)
 
     def take(
-        self, student: str, uploads: list[Upload], said: Receipt | None, notices: list[Notice]
+        self,
+        student: str,
+        uploads: list[Upload],
+        participant: str,
+        said: Receipt | None,
+        notices: list[Notice],
     ) -> Iterator[Notice]:
         """File a student's uploads. `said` is a worksheet's word on them. The notices are kept."""
         place = self._folder.place("submitted", student, self._chapter.id)
         old = Submission.read(place) if place.exists() else None
         try:
             new, aside, remarks = assemble(uploads, self._chapter)
+            new.receipt.participant = participant
             new.receipt.remarks += [notice.text for notice in notices]
             remarks += [*notices, *self._file(student, old, new, said)]
             if aside:
@@ -63,6 +68,11 @@ class Filing:
                     old.doubt_earlier("a later upload could not be stored").restamp(place)
         for remark in remarks:
             yield replace(remark, text=f"{student}: {remark.text}")
+
+    def participant_of(self, student: str) -> str:
+        """Their number in the Moodle assignment that their work so far is from."""
+        place = self._folder.place("submitted", student, self._chapter.id) / RECEIPT
+        return Receipt.parse(place.read_bytes()).participant if place.is_file() else ""
 
     def shelve(self, reason: str, entries: list[Entry]) -> Notice:
         """Keep a copy of files that have no owner."""
@@ -119,7 +129,7 @@ class Filing:
             notices.append(Notice(f"late by {filed.receipt.seconds_late / 3600:.4g} hours."))
         notices += [Notice(text) for text in (said.remarks if said else [])]
         return notices + [
-            Notice(f"{_HELD[kind]}: {text}.", problem=kind == "earlier")
+            Notice(f"{_HELD.get(kind, 'its grade waits')}: {text}.", problem=kind == "earlier")
             for kind, text in filed.doubts.items()
         ]
 
@@ -132,7 +142,8 @@ class Filing:
             before, now = (one.timestamp(None, self._folder.home_zone) for one in (old, new))
             if before and now and now < before:
                 return True
-        return 0 < new.receipt.number < old.receipt.number
+        is_back = new.digest in old.receipt.replaced and 0 < new.receipt.zipped < old.receipt.zipped
+        return is_back or 0 < new.receipt.number < old.receipt.number
 
     def _aside_name(self, student: str, files: Files) -> str:
         mark = hashlib.sha256(b"".join(files.values())).hexdigest()[:8]

@@ -1,13 +1,14 @@
 """Whose file is this? From the names that Canvas, Moodle and students give to files."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from autograder.catalogue import Chapter
 from autograder.classroom.intake.clue import Clue
 from autograder.classroom.intake.directory import Directory
 from autograder.classroom.lms import canvas, moodle
-from autograder.classroom.store.entries import Entry
+from autograder.classroom.store.entries import Entry, printable
 
 _COPY = re.compile(r"\(\d+\)|[- ]copy\d*\b|\bcopy of\b|(\.(ipynb|zip|txt|json))+$", re.IGNORECASE)
 
@@ -23,10 +24,19 @@ class Upload:
     number: int = 0
 
 
+def within_own_folder(entries: list[Entry], path: Path) -> list[Entry]:
+    """If `path` is one of Moodle's folders, or a file in one, that name says whose it is too."""
+    name = (path if path.is_dir() else path.parent).resolve().name
+    around = (printable(name),) if moodle.read_name(name) else ()
+    return [replace(entry, parts=(*around, *entry.parts)) for entry in entries]
+
+
 def as_uploads(entries: list[Entry], chapter: Chapter, directory: Directory) -> list[Upload]:
-    """The files of one zip or folder, each with what its path says."""
+    """The files of one zip or folder, each with what its path says. It readies the directory."""
     wrappers = _count_wrappers(entries, chapter, directory)
-    return [_as_upload(one, chapter, min(wrappers, len(one.parts) - 1)) for one in entries]
+    uploads = [_as_upload(one, chapter, min(wrappers, len(one.parts) - 1)) for one in entries]
+    directory.for_chapter(chapter.id, {upload.clue for upload in uploads})
+    return uploads
 
 
 def _as_upload(entry: Entry, chapter: Chapter, wrappers: int) -> Upload:
@@ -39,7 +49,7 @@ def _as_upload(entry: Entry, chapter: Chapter, wrappers: int) -> Upload:
     if len(parts) == 1 and (found := canvas.read_name(parts[0])) and found["file"].strip("."):
         name = found.groupdict().get("name")
         clue = Clue("anonymous" if name is None else "canvas", name or "", found["id"])
-        return Upload(entry, (found["file"],), clue, bool(found["late"]), int(found["upload"]))
+        return Upload(entry, (found["file"],), clue, bool(found["late"]), int(found["upload"] or 0))
     if len(parts) == 1:
         return Upload(entry, parts, Clue("plain", _beside_chapter(parts[0], chapter)))
     own = parts[2:] if len(parts) > 2 and parts[1] == chapter.id else parts[1:]

@@ -1,7 +1,6 @@
 """Reads a roster: a plain list, Canvas's gradebook, or Moodle's participants or worksheet."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -58,6 +57,8 @@ def _people(header: list[str], rows: list[TableRow], warn: Callable[[str], None]
             "again with your language set to English"
         )
     is_canvas = canvas.is_roster(header, set(fields))
+    if is_canvas and fields[0] is None:
+        fields[0] = "name"
     found: dict[str, tuple[int, Person]] = {}
     for line, cells in rows:
         if cells == header:
@@ -106,13 +107,13 @@ def _person(line: int, values: dict[str, str]) -> Person:
                 f"line {line} has the id {values[field]}, which a spreadsheet has made into a "
                 "number. Format that column as text, and save it again"
             )
-    said = [values.pop(field, "") for field in _OF_WORKSHEET]
+    group, status, modified = (values.pop(field, "") for field in _OF_WORKSHEET)
     label, values["participant"] = moodle.read_identifier(values.get("participant", ""))
-    rows = (WorksheetRow(values["participant"], label, *said),) if values["participant"] else ()
+    row = WorksheetRow(values["participant"], label, group, status, modified)
     key = next((field for field in (*_IDS, "participant") if values.get(field)), None)
     if key is None:
         raise UserError(f"line {line} has no id, username or email address")
-    given = unicodedata.normalize("NFC", values[key])
+    given = values[key]
     if not as_id(given) or (key != "email" and as_id(given) != given):
         raise UserError(
             f"line {line} has the id {given!r}. An id names a folder, so it starts with a letter "
@@ -129,7 +130,7 @@ def _person(line: int, values: dict[str, str]) -> Person:
         else:
             values["first_name"], values["last_name"] = _split(name)
     fields: dict[str, Any] = values | {"id": as_id(given)}
-    return Person(**fields, worksheets=rows)
+    return Person(**fields, worksheets=(row,) if row.number else ())
 
 
 def _split(name: str) -> tuple[str, str]:

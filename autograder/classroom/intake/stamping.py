@@ -25,7 +25,7 @@ class Stamper:
         receipt = _told(new.receipt, said)
         receipt.late |= self.all_late
         if old:
-            receipt.is_resubmitted = True
+            receipt.replaced = [*old.receipt.replaced, old.digest]
             # The same zip may come again, with the upload that this one was mended from.
             if "earlier" in old.receipt.doubts and "earlier" not in receipt.doubts:
                 receipt.accepted = [old.receipt.doubts["earlier"]]
@@ -39,10 +39,12 @@ class Stamper:
 
     def again(self, old: Submission, new: Submission, said: Receipt | None) -> Submission:
         """The same work again makes nobody late. But the LMS may change its word on one upload."""
-        receipt = _told(old.receipt, said)
+        receipt = replace(
+            old.receipt, participant=new.receipt.participant or old.receipt.participant
+        )
+        receipt = _told(receipt, said)
         if 0 < new.receipt.number == old.receipt.number:
             receipt.late = new.receipt.late
-        receipt.participant = new.receipt.participant or receipt.participant
         stamps = dict(old.stamps)
         has_changed = (receipt.late, receipt.seconds_late) != (
             old.receipt.late,
@@ -79,6 +81,9 @@ def _told(receipt: Receipt, said: Receipt | None) -> Receipt:
         receipt,
         late=said.late,
         seconds_late=said.seconds_late,
+        participant=said.participant or receipt.participant,
+        group=said.group,
+        dated=said.dated,
         doubts=kept | said.doubts,
         remarks=list(dict.fromkeys([*receipt.remarks, *said.remarks])),
     )

@@ -10,7 +10,6 @@ from autograder.classroom.intake.directory import Directory
 from autograder.classroom.intake.headings import field_of
 from autograder.classroom.intake.uploads import Notice
 from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.gradebook import due_date
 from autograder.classroom.store.moments import read_moment
 from autograder.classroom.store.people import people_of
 from autograder.classroom.store.person import Person
@@ -21,7 +20,6 @@ from course.support.text import count
 
 # The columns that can say whose a row is, the surest first.
 _WHO = ("canvas_id", "id", "id_number", "username", "sis_user_id", "sis_login_id", "email", "name")
-_NOT_MARKED = "Canvas does not mark it late, and yet its time is past the due date"
 
 
 def give_times(
@@ -33,7 +31,7 @@ def give_times(
     warn: Callable[[str], None],
 ) -> Iterator[Notice]:
     """Stamp the work that is here. If any line is ambiguous, nothing is changed."""
-    people, due = people_of(folder), due_date(folder.book, chapter)
+    people = people_of(folder)
     handed_in = folder.students_with("submitted", chapter)
     people = {student: Person(student) for student in handed_in} | people
     text = read_text(path, encoding, warn)
@@ -45,9 +43,8 @@ def give_times(
         place = folder.place("submitted", student, chapter.id)
         work = Submission.read(place)
         work.stamps[TIMESTAMP] = f"{times[student]:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
+        work.receipt.listed_time = work.stamp
         work.receipt.doubts.pop("time", None)
-        if work.receipt.number and not work.receipt.late and due and times[student] > due:
-            work.receipt.doubts["time"] = _NOT_MARKED
         work.restamp(place)
     yield Notice(f"{chapter.id}: {count(len(times.keys() & handed_in), 'time')} taken.")
     yield from (Notice(said, problem=True) for said in strangers)
@@ -59,7 +56,8 @@ def _read(
     text: str, directory: Directory, zone: str, home: str
 ) -> tuple[dict[str, datetime], list[str]]:
     (_, header), *rows = read_table(text, lambda cells: len({*map(field_of, cells)} - {None}))
-    fields = list(map(field_of, header))
+    # That is the heading in Canvas's list of submissions.
+    fields = ["canvas_id" if heading == "user_id" else field_of(heading) for heading in header]
     if fields.count("time") != 1 or not set(_WHO) & set(fields):
         raise UserError(
             "it needs one column headed `student` or `id`, and one headed `time`. Its headings "
@@ -78,13 +76,13 @@ def _read(
         except UserError as error:
             advice = ". Give one with --zone, such as Europe/Berlin" * ("no zone" in str(error))
             raise UserError(f"on line {line}, {error}{advice}") from None
-        who = next((values[field] for field in _WHO if field in values), "")
-        fits = directory.candidates(Clue("canvas", "", who)) if who.isdigit() else set()
-        fits = fits or directory.candidates(Clue("plain", who))
+        field, who = next(((one, values[one]) for one in _WHO if one in values), ("", ""))
+        clue = Clue("canvas", "", who) if field == "canvas_id" else Clue("plain", who)
+        fits = directory.candidates(clue)
         if len(fits) != 1:
             strangers.append(f"Line {line} is left out: {who!r} is no one student.")
             continue
-        first, same = found.setdefault(student := fits.pop().id, (line, moment))
+        first, same = found.setdefault(student := next(iter(fits)).id, (line, moment))
         if same != moment:
             raise UserError(f"lines {first} and {line} give two times for {student}")
     return {student: moment for student, (_, moment) in found.items()}, strangers

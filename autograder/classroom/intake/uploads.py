@@ -38,7 +38,8 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
     # A late upload of something else does not make the notebook late.
     receipt.late = any(rank.late for rank in worked or ranks.values())
     receipt.number = max((upload.number for upload in uploads), default=0)
-    receipt.participant = next((u.clue.id for u in uploads if u.clue.source == "moodle"), "")
+    from_moodle = [upload for upload in uploads if upload.clue.source == "moodle"]
+    receipt.zipped = max((upload.entry.modified for upload in from_moodle), default=0)
     try:
         chosen, _, remarks = new.choose(chapter)
     except UserError as error:

@@ -1,15 +1,15 @@
 """Takes the word of Moodle's grading worksheet on drafts and lateness."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 
 from autograder.catalogue import Chapter, chapters
+from autograder.classroom.intake.sheets import placed
 from autograder.classroom.lms.moodle_status import read_status
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import due_date
-from autograder.classroom.store.people import people_of
-from autograder.classroom.store.person import WorksheetRow
+from autograder.classroom.store.people import enrol, people_of
+from autograder.classroom.store.person import Person, WorksheetRow
 from autograder.classroom.store.receipt import Receipt
 from autograder.classroom.store.submission import Submission
 
@@ -17,18 +17,15 @@ DRAFT = "Moodle's worksheet calls it a draft, which was not submitted"
 
 
 def receipt_from(row: WorksheetRow, chapter: Chapter, due: datetime | None) -> Receipt | None:
-    """What a row says of the work that comes with it, or None if it says nothing new.
-
-    A row speaks once: work that changes after that is newer than the worksheet.
-    """
-    if row.used_for == chapter.id or not (row.status or row.modified):
-        return None
+    """What a row says of the work that comes with it, or None if it says nothing new."""
     status = read_status(row.status, row.modified, due)
-    if row.used_for:
-        said = f"the worksheet that was used for {row.used_for} says {row.status!r}"
-        is_plain = not (status.seconds_late or status.doubt)
-        return None if is_plain else Receipt(doubts={"time": said})
-    receipt = Receipt(late=bool(status.seconds_late), seconds_late=status.seconds_late)
+    if row.chapter not in ("", chapter.id):
+        said = f"the worksheet of {row.chapter} says {row.status!r}, and no --worksheet was given"
+        return Receipt(doubts={"time": said}) if status.seconds_late or status.doubt else None
+    if row.is_spent:
+        return None
+    receipt = Receipt(participant=row.number, group=row.group, dated=row.modified)
+    receipt.late, receipt.seconds_late = bool(status.seconds_late), status.seconds_late
     if status.is_draft:
         receipt.doubts["draft"] = DRAFT
     if status.doubt:
@@ -37,26 +34,37 @@ def receipt_from(row: WorksheetRow, chapter: Chapter, due: datetime | None) -> R
     return receipt
 
 
-def question_collected(folder: ClassFolder) -> Iterator[str]:
-    """Where a new worksheet differs on work that is here already, that work may be outdated too."""
-    people = people_of(folder)
-    for chapter in chapters().values():
-        due, doubted = due_date(folder.book, chapter), []
-        for student in people.keys() & folder.students_with("submitted", chapter):
-            place = folder.place("submitted", student, chapter.id)
-            rows = {row.number: row for row in people[student].worksheets if not row.used_for}
-            work = Submission.read(place) if rows else Submission()
-            row, had = rows.get(work.receipt.participant), work.receipt
-            if not (row and (said := receipt_from(row, chapter, due))):
-                continue
-            doubts = had.doubts | said.doubts
-            if said.seconds_late != had.seconds_late or said.late != had.late:
-                doubts["time"] = f"a newer worksheet says {row.status!r}, so collect it again"
-            if doubts != had.doubts:
-                replace(work, receipt=replace(had, doubts=doubts)).restamp(place)
-                doubted.append(student)
-        if doubted:
+def take_roster(folder: ClassFolder, people: list[Person], chapter: str = "") -> Iterator[str]:
+    """Enrol a roster's students. If it is a worksheet, it is for `chapter`, or the next to fit."""
+    yield from enrol(folder, placed(people, people_of(folder, may_be_lost=True).values(), chapter))
+    if not any(person.worksheets for person in people):
+        return
+    known = people_of(folder)
+    for one in chapters().values():
+        due, students = due_date(folder.book, one), folder.students_with("submitted", one)
+        doubted = [s for s in students if s in known and _question(folder, known[s], one, due)]
+        if doubted and one.id != chapter:
             yield (
-                f"The worksheet has news on the {chapter.id} of {', '.join(sorted(doubted))}. "
+                f"The worksheet has news on the {one.id} of {', '.join(doubted)}. "
                 "Download the submissions, and collect them again."
             )
+
+
+def _question(folder: ClassFolder, person: Person, chapter: Chapter, due: datetime | None) -> bool:
+    """Where a new worksheet differs on work that is here already, that work may be outdated too."""
+    rows = {row.number: row for row in person.worksheets if not row.is_spent}
+    place = folder.place("submitted", person.id, chapter.id)
+    work = Submission.read(place) if rows else Submission()
+    row, had = rows.get(work.receipt.participant), work.receipt
+    if not (row and row.chapter in ("", chapter.id) and (said := receipt_from(row, chapter, due))):
+        return False
+    is_same = (
+        (said.seconds_late, said.group) == (had.seconds_late, had.group)
+        and said.doubts.keys() <= had.doubts.keys()
+        and had.dated in ("", said.dated)
+    )
+    if not is_same:
+        told = ", ".join(filter(None, (row.group, row.status, row.modified.strip("-"))))
+        had.doubts["worksheet"] = f"a newer worksheet says {told!r}"
+        work.restamp(place)
+    return not is_same

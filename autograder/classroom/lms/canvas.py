@@ -3,12 +3,13 @@
 import re
 
 from autograder.catalogue import chapters
-from autograder.classroom.lms.grade_file import GradeFile, own_id
+from autograder.classroom.lms.grade_file import GradeFile
 from autograder.classroom.store.person import Person
 
 TEST_STUDENT = ("student, test", "test student")
 POINTS_POSSIBLE = "Points Possible"
-_FILE = r"(?P<upload>[1-9]\d{0,17})_(?P<file>.+)"
+# A text or a link that was handed in has no number.
+_FILE = r"(?:(?P<upload>[1-9]\d{0,17})_|(?=(?:text|link)\.html$))(?P<file>.+)"
 _NAMED = re.compile(rf"(?P<name>.*?)_(?P<late>(?i:late)_)?(?P<id>\d+)_{_FILE}")
 _ANONYMOUS = re.compile(rf"(?P<late>(?i:late)_)?anon_(?P<id>\d{{5}}|(?!\d+_)[A-Za-z0-9]+)_{_FILE}")
 
@@ -19,16 +20,17 @@ def read_name(name: str) -> re.Match[str] | None:
     Work that is marked anonymously has a code for an `id`, and no `name`.
     """
     found = _ANONYMOUS.fullmatch(name) or _NAMED.fullmatch(name)
-    is_chapter = found and name[found.start("upload") :].lower().startswith(tuple(chapters()))
+    is_chapter = found and f"{found['upload']}_{found['file']}".lower().startswith(
+        tuple(chapters())
+    )
     return None if is_chapter else found
 
 
 def is_roster(header: list[str], fields: set[str | None]) -> bool:
     """Whether these headings, which stand for these fields, are those of Canvas's gradebook."""
-    is_like = "id" in fields and bool({"sis_login_id", "section"} & fields)
-    return is_like and (
-        "student" in map(str.lower, header) or header[:2] == ["LastName", "FirstName"]
-    )
+    headings = {re.sub(r"[\W_]", "", heading.lower()) for heading in header}
+    is_like = "student" in headings and bool({"sis_login_id", "section"} & fields)
+    return "id" in fields and (is_like or "sisloginid" in headings)
 
 
 def grade_file(people: list[Person]) -> GradeFile:
@@ -36,7 +38,7 @@ def grade_file(people: list[Person]) -> GradeFile:
     rows = {}
     for person in people:
         name = ", ".join(filter(None, (person.last_name, person.first_name))) or person.id
-        sis_id = person.sis_user_id or ("" if person.canvas_id else own_id(person))
+        sis_id = person.sis_user_id or ("" if person.canvas_id else person.own_id)
         ids = [person.canvas_id, sis_id, person.sis_login_id or person.username]
         if any(ids):
             rows[person] = [name, *ids, person.section]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from autograder.classroom.store.person import Person, as_id
+from autograder.classroom.store.person import Person
 from autograder.classroom.store.spreadsheet import ExportRow
 
 
@@ -30,9 +30,3 @@ class GradeFile:
             if worth.keys() <= points[person].keys():
                 rows.append([*cells, *(points[person][chapter] for chapter in worth)])
         return rows
-
-
-def own_id(person: Person) -> str:
-    """Their id if the instructor gave it as one, and not if Loopbook made it of something else."""
-    made = {as_id(person.email), as_id(person.name), person.username, *person.numbers}
-    return "" if person.is_anonymous or person.id in made else person.id

@@ -4,7 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from autograder.classroom.lms.grade_file import GradeFile, own_id
+from autograder.classroom.lms.grade_file import GradeFile
 from autograder.classroom.store.person import Person
 
 WORDS: dict[str, list[str]] = tomllib.loads(
@@ -45,7 +45,7 @@ def grade_file(people: list[Person]) -> GradeFile:
     """
     has_roster, has_numbers = any(p.enrolled for p in people), any(p.id_number for p in people)
     keys = {
-        one: [one.id_number if has_numbers else own_id(one), one.username, one.email]
+        one: [one.id_number if has_numbers else one.own_id, one.username, one.email]
         for one in people
         if one.enrolled or not has_roster
     }

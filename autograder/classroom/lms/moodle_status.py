@@ -1,7 +1,7 @@
 """Reads the Status of a row in Moodle's grading worksheet: `Draft - 2 days 3 hours late`.
 
 Moodle counts lateness from the student's own deadline, and with no zone to get wrong. So the date
-beside the status is used only to doubt it.
+beside the status is used only to doubt it, and for the minutes that it leaves out.
 """
 
 import re
@@ -43,6 +43,7 @@ def read_status(text: str, modified: str, due: datetime | None) -> Status:
             continue
         if _has(part, "late") and spans and len(spans) == len(re.findall(r"\d+", part)):
             seconds = sum(int(number) * _SECONDS[unit] for number, unit in spans)
+            seconds += _minutes_dropped(modified, due) * 60 * (_SECONDS[spans[0][1]] > 3600)
         else:
             doubt = f"Moodle's worksheet says {text!r}, which may mean late"
     is_draft = _has(state, "draft", "reopened")
@@ -57,6 +58,14 @@ def read_status(text: str, modified: str, due: datetime | None) -> Status:
 
 def _has(text: str, *kinds: str) -> bool:
     return any(word.casefold() in text for kind in kinds for word in WORDS[kind])
+
+
+def _minutes_dropped(modified: str, due: datetime | None) -> int:
+    """`1 day late` may be 24 hours and 40 minutes, and so a second day. The clock shows that."""
+    clock = re.search(r"\d:(\d\d)", modified)
+    minutes = (int(clock[1]) - due.minute) % 60 if clock and due else 0
+    # A deadline at midnight may be written as 23:59 or as 0:00.
+    return minutes if 1 < minutes < 59 else 0
 
 
 def _by_date(modified: str, due: datetime, is_said_to_be_on_time: bool) -> str:

@@ -56,7 +56,8 @@ def export(folder: ClassFolder) -> Iterator[str]:
             else:
                 one_chapter.unlink(missing_ok=True)
     yield f"Wrote grades.csv, not_graded.csv, canvas.csv and moodle.csv in {place}."
-    for file in files:
+    # An LMS that can find nobody, where the other can, is not the one that this class uses.
+    for file in [one for one in files if one.students] or files:
         yield from _left_out(file, len(worth), points)
     if blanks:
         yield f"{count(len(blanks), 'grade')} left blank, and listed in not_graded.csv:"

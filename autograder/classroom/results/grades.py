@@ -27,7 +27,11 @@ _GRADE = "run `loopbook class grade`"
 _WAYS_OUT: dict[Doubt, tuple[str, str]] = {
     "draft": ("", "To grade it all the same"),
     "earlier": ("Mend that upload, and collect it with --student. ", "To count the earlier one"),
-    "time": ("Give the time with `loopbook class times`. ", "To take it as it stands, {}"),
+    "worksheet": ("Download the submissions, and collect them again. ", "To count what is here"),
+    "time": (
+        "Settle it with `loopbook class times`, or the right deadline. ",
+        "To take it as it stands, {}",
+    ),
     "marks": ("Change or resolve that in Formgrader. ", "To let it stand"),
 }
 
@@ -145,7 +149,7 @@ class _Facts:
             doubts={kind: text for kind, text in doubts.items() if text},
             late=late,
             stamps=known.stamps,
-            is_resubmitted=known.receipt.is_resubmitted
+            is_resubmitted=bool(known.receipt.replaced)
             or is_other_work
             or bool(record and record.basis.is_resubmitted),
             flags=[*known.receipt.remarks, *filter(None, [late.flag]), *grade.flags],

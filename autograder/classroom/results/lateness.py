@@ -11,6 +11,10 @@ from autograder.classroom.store.submission import Submission
 from autograder.errors import UserError
 
 _UNTIMED = "it is marked late, with no time"
+_AT_ODDS = {
+    True: "Canvas marks it late, and yet its time is before the due date",
+    False: "Canvas does not mark it late, and yet its time is past the due date",
+}
 _UNDATED = "it is marked late, and the chapter has no due date (see `init --due`)"
 
 
@@ -51,6 +55,8 @@ class Deadline:
         seconds = seconds_late(moment, due, extension)
         penalty = self._policy.penalty(student, points, seconds) or 0
         receipt, unsure = known.receipt, known.doubts.get("time", "")
+        if receipt.number and due and moment and known.stamp == (receipt.listed_time or None):
+            unsure = unsure or _AT_ODDS[receipt.late] * (receipt.late != (moment > due))
         is_untimed = receipt.late and not (receipt.seconds_late or known.has_own_time(due))
         doubt = unsure or (_UNDATED if receipt.late and not due else _UNTIMED * is_untimed)
         if doubt and extension and due and not seconds:

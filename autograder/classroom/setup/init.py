@@ -11,11 +11,11 @@ import nbformat
 
 from autograder.authoring.assemble import assemble
 from autograder.catalogue import Chapter, chapters
-from autograder.classroom.intake.worksheet import question_collected
+from autograder.classroom.intake.worksheet import take_roster
 from autograder.classroom.store import version
 from autograder.classroom.store.folder import CONFIG, SEED, course_id, find_chapter
 from autograder.classroom.store.opening import open_class
-from autograder.classroom.store.people import enrol, rebuild_people
+from autograder.classroom.store.people import rebuild_people
 from autograder.classroom.store.person import Person
 from autograder.errors import UserError
 from course.support.atomic import write_atomically
@@ -62,13 +62,11 @@ def init_class(
         if rebuild:
             rebuild_people(opened)
             yield "The class goes on with the gradebook and the roster as they are now."
-        if people:
-            yield from enrol(opened, people)
         for chapter, moment in due.items():
             opened.book.update_or_create_assignment(chapter, duedate=moment)
             yield f"{chapter} is due at {moment} UTC."
-        if any(person.worksheets for person in people):
-            yield from question_collected(opened)
+        if people:
+            yield from take_roster(opened, people)
 
 
 def parse_due(text: str) -> tuple[str, datetime]:

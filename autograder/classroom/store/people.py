@@ -1,6 +1,5 @@
 """The students of a class: nbgrader's own list, and `roster.json` for what it has no place for."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,14 +9,14 @@ from sqlalchemy import insert, select, update
 
 from autograder.classroom.store.database import ROSTER, way_back
 from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.person import Person, as_id
+from autograder.classroom.store.person import Person
+from autograder.classroom.store.recognition import recognised
 from autograder.classroom.store.rows import STUDENTS, read_note, write_note
 from autograder.errors import UserError
 from course.support.atomic import write_atomically
 from course.support.text import count
 
 _IN_GRADEBOOK = ("first_name", "last_name", "email")
-_LMS_KEYS = ("canvas_id", "id_number", "username", "sis_user_id", "sis_login_id", "email")
 # The key of a note in the gradebook, which says that the class has had a `roster.json`.
 _HAS_ROSTER = "roster"
 _PEOPLE = TypeAdapter(list[Person])
@@ -61,7 +60,7 @@ def rebuild_people(folder: ClassFolder) -> None:
 def enrol(folder: ClassFolder, people: list[Person]) -> Iterator[str]:
     """Add a roster's students, and say what changed. Nobody is ever removed."""
     before = people_of(folder, may_be_lost=True)
-    people = _recognised(people, before)
+    people = recognised(people, before)
     add_people(folder, people)
     listed = {person.id for person in people}
     yield f"The roster has {count(len(listed), 'student')}, {len(listed - before.keys())} new."
@@ -84,33 +83,3 @@ def add_people(folder: ClassFolder, people: list[Person]) -> None:
     write_atomically(folder.root / ROSTER, _PEOPLE.dump_json(list(known.values()), indent=1))
     write_note(folder.book, _HAS_ROSTER, "1")
     db.commit()
-
-
-def _recognised(people: list[Person], known: dict[str, Person]) -> list[Person]:
-    """One LMS list goes by ID numbers and the next by addresses. A student keeps their first id."""
-    listed, index = {person.id for person in people}, defaultdict(set)
-    for old in known.values():
-        for key in [] if old.id in listed else _keys(old):
-            index[key].add(old.id)
-    found = {}
-    for new in people:
-        is_own_id = new.id not in {
-            as_id(getattr(new, name)) for name in (*_LMS_KEYS, "participant")
-        }
-        for key in [] if new.id in known or is_own_id else _keys(new):
-            # Moodle's number is a group's too, so it is believed only where no name speaks against.
-            fit = [
-                one
-                for one in index[key]
-                if key[0] != "number" or len({known[one].name, new.name} - {""}) < 2
-            ]
-            if len(fit) == 1 and fit[0] not in listed:
-                found[new.id] = fit[0]
-                listed.add(fit[0])
-                break
-    return [replace(person, id=found.get(person.id, person.id)) for person in people]
-
-
-def _keys(person: Person) -> list[tuple[str, str]]:
-    keys = [(name, getattr(person, name).casefold()) for name in _LMS_KEYS]
-    return [key for key in keys if key[1]] + [("number", n) for n in sorted(person.numbers)]

@@ -21,8 +21,11 @@ class WorksheetRow:
     group: str = ""
     status: str = ""
     modified: str = ""
-    # The chapter for which `collect` has gone by it.
-    used_for: str = ""
+    # What the rows of one worksheet have in common, and its chapter once that is known.
+    sheet: str = ""
+    chapter: str = ""
+    # Whether work has been collected under it. Work that changes after that is newer than it.
+    is_spent: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,6 @@ class Person:
     enrolled: bool = True
     # Whether the id is the code that Canvas gives to work that is marked anonymously.
     is_anonymous: bool = False
-    # The latest is last.
     worksheets: tuple[WorksheetRow, ...] = ()
 
     @property
@@ -60,13 +62,23 @@ class Person:
         """All their numbers as a participant in Moodle."""
         return {self.participant, *(row.number for row in self.worksheets)} - {""}
 
+    @property
+    def own_id(self) -> str:
+        """Their id if the instructor gave it as one, and not if it was made of something else."""
+        made = {as_id(self.email), as_id(self.name), self.username, self.canvas_id, *self.numbers}
+        is_made = self.id in made or self.id.startswith(("participant-", "canvas_id-"))
+        return "" if self.is_anonymous or is_made else self.id
+
+    def row_in(self, sheet: str) -> WorksheetRow | None:
+        """Their row in one worksheet."""
+        return next((row for row in self.worksheets if row.sheet == sheet), None)
+
     def updated(self, new: "Person") -> "Person":
         """With all that `new` says. Its empty fields, and its id, change nothing."""
         given = {name: value for name, value in vars(new).items() if value and name != "id"}
         if new.last_name and is_family_first(new.last_name):
             given["first_name"] = new.first_name
-        newer = {row.number for row in new.worksheets}
-        older = [row for row in self.worksheets if row.number not in newer]
+        older = [row for row in self.worksheets if not new.row_in(row.sheet)]
         given["worksheets"] = (*older, *new.worksheets)
         return replace(self, **given)
 

@@ -7,8 +7,9 @@ from pydantic import TypeAdapter, ValidationError
 
 RECEIPT = "loopbook_receipt.json"
 # What only the instructor can settle: whether a draft counts, whether earlier work counts in place
-# of a later upload that cannot be graded, when work came, and whether outdated marks stand.
-Doubt: TypeAlias = Literal["draft", "earlier", "time", "marks"]
+# of a later upload that cannot be graded or that a worksheet shows, when work came, and whether
+# outdated marks stand.
+Doubt: TypeAlias = Literal["draft", "earlier", "worksheet", "time", "marks"]
 
 
 @dataclass
@@ -24,9 +25,16 @@ class Receipt:
     seconds_late: float = 0
     # The text of a `timestamp.txt` that was made up from those marks, for stock nbgrader.
     stand_in: str = ""
-    # Moodle's number in the name of its folder.
+    # The text of one that `class times` wrote, from a list that may know nothing of extensions.
+    listed_time: str = ""
+    # The student's number in Moodle's assignment, and their group and date in its worksheet.
     participant: str = ""
-    is_resubmitted: bool = False
+    group: str = ""
+    dated: str = ""
+    # The time of its newest file in Moodle's zip.
+    zipped: float = 0
+    # The digests of the work that it has replaced.
+    replaced: list[str] = field(default_factory=list)
     # Whether another upload of this student's for this chapter was late.
     follows_late: bool = False
     remarks: list[str] = field(default_factory=list)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -110,6 +111,7 @@ def _cleaned(row: TableRow) -> TableRow:
 
 
 def _clean(cell: str) -> str:
+    cell = unicodedata.normalize("NFC", cell)
     text = " ".join(
         re.sub(r"[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u200e\u200f\ufeff]", "", cell).split()
     )

@@ -102,9 +102,9 @@ class Submission:
 
     def timestamp(self, due: datetime | None, home_zone: str = "") -> datetime | None:
         """When it came, in UTC. For a late mark that has no time, the earliest that it can be."""
-        if self._stamp:
+        if self.stamp:
             try:
-                return read_moment(self._stamp, "UTC", home_zone)
+                return read_moment(self.stamp, "UTC", home_zone)
             except UserError as error:
                 raise UserError(f"in its {TIMESTAMP}, {error}") from None
         late = timedelta(seconds=self.receipt.seconds_late or 1)
@@ -114,10 +114,11 @@ class Submission:
         """Whether it has a timestamp that was not made up from a late mark."""
         # A receipt of the first release does not name its stand-in.
         first = f"{due + timedelta(seconds=1)} UTC" if due and self.receipt.late else ""
-        return self._stamp not in ("", first, self.receipt.stand_in)
+        return self.stamp not in ("", first, self.receipt.stand_in)
 
     @property
-    def _stamp(self) -> str:
+    def stamp(self) -> str:
+        """The text of its timestamp."""
         return decoded(self.stamps.get(TIMESTAMP, b""), "replace").strip()
 
     def others(self, notebook: str) -> Files:

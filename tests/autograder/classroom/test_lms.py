@@ -1,5 +1,7 @@
 """Canvas and Moodle, in the forms that their sources give. None of it has met a live system."""
 
+import zipfile
+
 import pytest
 
 from autograder.classroom.lms.moodle_status import read_status
@@ -43,7 +45,9 @@ def test_no_file_for_an_lms_has_a_blank_and_each_grade_is_in_one(course):
     assert cells(course, "canvas")[1:] == [["A, Student", "101", "", "sa", "S1", "2.0", "6.0"]]
     assert [row[1::4] for row in cells(course, "canvas_01_loop")] == [["", "6.0"], ["101", "6.0"]]
     assert [row[1] for row in cells(course, "canvas_00_welcome")] == ["", "101", "102"]
-    assert [row[-1] for row in cells(course, "moodle_01_loop")] == ["6.0"]
+    course.enrol(f"Login ID,Email\nsa,{A}\nsb,b@x.test\n")
+    course("export")
+    assert [row[-2:] for row in cells(course, "moodle_01_loop")] == [[A, "6.0"]]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +119,38 @@ def test_a_late_mark_waits_for_its_time_only_where_the_penalty_hangs_on_it(cours
     assert "Line 4 is left out" in times(api, code=1)
     assert course.exported() == {"101": "5.4", "102": ""}
     assert "Canvas does not mark it late" in course.reasons()["102"]
+    course("init", "--due", "01=2027-01-11T12:00Z")
+    assert course.exported() == {"101": "", "102": "6.0"}
+    assert "Canvas marks it late" in course.reasons()["101"]
+
+
+def test_an_own_id_is_no_canvas_id_and_one_student_stays_one(course, tmp_path):
+    course.enrol("id,name\n101,Ann Ash\n102,Robert Birch\n")
+    course.collect({"birchbob_101_1_w.ipynb": GOOD}, code=1)
+    header = "Estudiante,ID,SIS User ID,SIS Login ID\nPuntos posibles,,,\n"
+    assert "1 new" in course.enrol(f'{header}"Birch, Bob",101,102,b\n"Cole, Cy",102,9,c\n')
+    course.collect({"birchbob_101_1_w.ipynb": GOOD, "colecy_102_2_w.ipynb": HALF})
+    course("grade")
+    assert course.exported() == {"101": "", "102": "6.0", "canvas_id-102": "5.0"}
+    assert [row[1:3] for row in cells(course, "canvas")[1:]] == [["101", "102"], ["102", "9"]]
+    times = write(tmp_path, {"t": "user_id,submitted_at\n101,2027-01-01T00:00Z"}) / "t"
+    course("times", "01_loop", times)
+    assert [one.parts[-3] for one in course.root.glob("submitted/*/*/timestamp.txt")] == ["102"]
+
+
+def test_a_link_on_canvas_is_a_submission_too(course):
+    course.enrol(CANVAS)
+    course.collect({"astudent_101_9001_w.ipynb": GOOD})
+    course.collect({"astudent_LATE_101_link.html": "", "bstudent_102_text.html": ""}, code=1)
+    course("grade", code=1)
+    reasons = course.reasons()
+    assert "a later upload cannot" in reasons["101"] and "only text.html" in reasons["102"]
+
+
+def test_a_groups_file_can_be_collected_for_all_its_members(course):
+    course.enrol(CANVAS)
+    course.collect({"team1_101_9001_w.ipynb": GOOD}, "--student", "101", "--student", "sb")
+    assert sorted(course.submitted()) == ["101", "102"]
 
 
 @pytest.mark.parametrize(
@@ -232,3 +268,77 @@ def test_a_draft_waits_for_the_instructor(course, way):
         course.enrol(worksheet("Submitted for grading"))
     course.collect(folder("Student A_31"))
     assert course.exported() == {A: "6.0"}
+
+
+def teams(first, *rows):
+    lines = [
+        f"Participant {first + n},{who}@x,{row}"
+        for n, (who, row) in enumerate(zip("ab", rows, strict=True))
+    ]
+    return "\n".join(["Identifier,Email address,Group,Status", *lines])
+
+
+def test_each_chapter_keeps_the_groups_and_the_lateness_of_its_own_worksheet(course, tmp_path):
+    course.take_a_tenth_a_day()
+    first, second = teams(31, "T1,Submitted - 1 day late", "T2,"), teams(41, "T2,", "T1,")
+    zipped_first = folder("T1_7") | folder("T2_8", HALF)
+    for text in (first, second):
+        course.enrol(text)
+    assert "collect again with --worksheet" in course.collect(zipped_first, code=1)
+    course.collect(zipped_first, "--worksheet", write(tmp_path, {"w": first}) / "w")
+    course.collect(folder("T1_7", right("00_welcome")), chapter="00")
+    assert "2 unchanged" in course.collect(zipped_first)
+    course("grade")
+    assert course.exported() == {"a@x": "5.4", "b@x": "5.0"}
+    assert course.exported("00_welcome") == {"a@x": "", "b@x": "2.0"}
+    course.enrol(teams(31, "T1,Submitted - 1 day late", "T3,No submission"))
+    course.collect(folder("T1_7"))
+    assert course.exported() == {"a@x": "5.4", "b@x": ""}
+
+
+def test_a_participants_number_is_nobodys_id(course):
+    course.enrol("id,name,email\n31,Bob Birch,b@x\n32,Ann Ash,a@x\n")
+    assert "1 new" in course.enrol(
+        "Identifier,Full name\nParticipant 31,Ann Ash\nParticipant 32,Cy"
+    )
+    course.collect(folder("Participant_31") | folder("Cy_32"))
+    assert sorted(course.submitted()) == ["32", "participant-32"]
+
+
+@pytest.mark.parametrize("roster", [NAMED, "id,name\na,Student A\n", ""])
+def test_a_namesake_who_comes_later_replaces_nobodys_work(course, roster):
+    if roster:
+        course.enrol(roster)
+    course.collect(folder("Student A_31", HALF))
+    before = course.submitted()
+    course.collect(folder("Student A_39"), code=1)
+    assert course.submitted() == before
+
+
+def test_the_worksheet_also_speaks_for_a_folder_that_is_collected_by_itself(course, tmp_path):
+    course.enrol(worksheet("Submitted for grading - 2 days late"))
+    place = write(tmp_path, folder("Student A_31")) / "Student A_31_assignsubmission_file"
+    assert "late by 48 hours" in course("collect", "01_loop", place, "--student", A)
+
+
+def test_an_old_zip_brings_no_old_work_back_and_a_new_date_asks_for_a_new_one(course):
+    def on(day, content):
+        return {zipfile.ZipInfo(*folder("Student A_31"), (2027, 1, day, 0, 0, 0)): content}
+
+    dated = f"Identifier,Email address,Last modified (submission)\nParticipant 31,{A},"
+    course.enrol(dated + "1 January 2027 9:00")
+    course.collect(on(1, HALF))
+    course("grade")
+    course.enrol(dated + "2 January 2027 9:00")
+    assert "a newer worksheet says" in course.reasons()[A]
+    course.collect(on(2, GOOD))
+    assert "is older" in course.collect(on(1, HALF))
+    course("grade")
+    assert course.exported() == {A: "6.0"}
+    assert "resubmitted" in course.collect(on(3, HALF))
+
+
+@pytest.mark.parametrize(("clock", "minutes"), [("5:40 PM", 40), ("17:00", 0), ("16:59", 0)])
+def test_the_minutes_that_a_status_drops_are_read_from_the_clock(clock, minutes):
+    status = read_status("Submitted - 1 day late", clock, parse_due("01=2027-01-10T12:00Z")[1])
+    assert status.seconds_late == DAY + 60 * minutes

@@ -48,10 +48,8 @@ def test_the_files_for_each_lms(graded):
         ["Doe, Jane", "1", "007", "jd", "A", "6.0"],
         ["'=1+1, <b>Bo</b>", "2", "008", "bo", "A", "5.0"],
     ]
-    assert [(row["ID number"], row["01_loop"]) for row in graded.table("moodle")] == [
-        ("1", "6.0"),
-        ("2", "5.0"),
-    ]
+    # Canvas's ids mean nothing to Moodle.
+    assert graded.table("moodle") == []
     assert graded.table("not_graded") == [
         {"id": "3", "name": "李明", "chapter": "01_loop", "reason": "nothing was handed in"}
     ]

@@ -8,8 +8,8 @@ c = get_config()  # noqa: F821
 # The class's seed and hidden checks, and the repairs to damaged notebooks.
 configure(c, Path(__file__).resolve().parent)
 
-c.CourseDirectory.course_id = "term"
+c.CourseDirectory.course_id = 'term'
 
 # "zero" gives late work no points. For other policies, see nbgrader's late submission plugin.
 c.LateSubmissionPlugin.penalty_method = "none"
-c.LateSubmissionPlugin.penalty_method = "zero"
+c.LateSubmissionPlugin.penalty_method = 'zero'

@@ -1,0 +1,46 @@
+"""Which of Moodle's worksheets speaks for a chapter. Each has its own numbers, and own groups."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from autograder.classroom.store.person import Person
+
+
+def placed(people: list[Person], known: Iterable[Person], chapter: str = "") -> list[Person]:
+    """A new worksheet's students. It takes the place of an earlier one with any of its numbers."""
+    numbers = {row.number for person in people for row in person.worksheets}
+    earlier = [row for person in known for row in person.worksheets if row.number in numbers]
+    sheet = earlier[0].sheet if earlier else min(numbers, default="")
+    chapter = chapter or (earlier[0].chapter if earlier else "")
+    return [
+        replace(
+            one, worksheets=tuple(replace(r, sheet=sheet, chapter=chapter) for r in one.worksheets)
+        )
+        for one in people
+    ]
+
+
+def sheet_for(people: Iterable[Person], chapter: str, numbered: set[str]) -> str:
+    """The one that has a zip's participants; else this chapter's; else the only free one of groups.
+
+    `numbered` are the worksheets in which the zip's folders have their names and numbers.
+    """
+    rows = [row for person in people for row in person.worksheets]
+    own = {row.sheet for row in rows if row.chapter == chapter}
+    free = {row.sheet for row in rows if row.group and not row.chapter}
+    found = numbered or own or free
+    return next(iter(found)) if len(found) == 1 else ""
+
+
+def spent(people: Iterable[Person], sheet: str, chapter: str, filed: set[str]) -> list[Person]:
+    """Those whose rows change, now that a worksheet has been used for the work of `filed`."""
+    changed = []
+    for person in people:
+        rows = tuple(
+            replace(row, chapter=chapter, is_spent=row.is_spent or person.id in filed)
+            if row.sheet == sheet and row.chapter in ("", chapter)
+            else row
+            for row in person.worksheets
+        )
+        changed += [replace(person, worksheets=rows)] * (rows != person.worksheets)
+    return changed
