@@ -62,6 +62,11 @@ def test_a_class_keeps_its_roster_grades_comments_and_late_marks(stored):
     assert course.scores("00_welcome")["008"] == {"check_ask": 2, "hidden_ask": 1}
 
 
+def test_a_class_that_has_put_its_submissions_away_keeps_its_grades(stored):
+    shutil.rmtree(stored / "class" / "submitted")
+    assert Course(stored / "class").exported("00_welcome") == {"007": "1.5", "008": "0.0"}
+
+
 def test_what_the_release_exported_wrongly_waits_and_the_rest_stands(stored):
     """It gave 0.5 to a right resubmission, 2 beside a broken one, and 0 to a moved essay."""
     course = Course(stored / "term")

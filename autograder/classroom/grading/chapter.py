@@ -13,11 +13,11 @@ from nbformat import NotebookNode
 
 from autograder.catalogue import Chapter
 from autograder.checking.watchdog import time_limit
-from autograder.classroom.grading import stock_results
 from autograder.classroom.grading.autograded import autograded
 from autograder.classroom.grading.hidden import HiddenChecks
 from autograder.classroom.grading.repair import repaired
 from autograder.classroom.grading.runner import Runner
+from autograder.classroom.grading.stock_results import StockRun
 from autograder.classroom.grading.written import judged
 from autograder.classroom.store.assignment import assignment_in, rules_of
 from autograder.classroom.store.findings import Findings, load_findings, store_findings
@@ -119,9 +119,8 @@ class ChapterGrader:
         return Graded(student, result, before, ran, whole, timestamp, stamps, digests, is_new)
 
     def _is_new(self, student: str, submission: Submission, before: Findings | None) -> bool:
-        file = self._folder.autograded(student, self.chapter)
-        if stock_results.is_stocks(file):
-            return not stock_results.is_of(file, submission, Basis())
+        if stock := StockRun.read(self._folder.autograded(student, self.chapter)):
+            return not stock.is_of(submission, Basis())
         return not (before and before.is_of(submission.digest))
 
     def _run(self, files: Files, notebook: SavedNotebook, result: Findings) -> Findings:

@@ -6,7 +6,7 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from autograder.classroom.grading.written import OWN, as_text, find_written
+from autograder.classroom.grading.written import OWN, find_written, with_pictures
 from autograder.classroom.store.assignment import Assignment
 from autograder.classroom.store.submission import Files
 from autograder.notebooks.cells import KEY, Cell
@@ -46,12 +46,14 @@ def _bare(cell: Cell, originals: dict[str, Cell]) -> Cell:
     """A written answer is still that after a slip of the keyboard has made it a code cell."""
     original = originals.get(cell.id)
     is_written = original and not original.is_code and original.grade_id
-    return Cell(cell.number, cell.bare | ({"cell_type": "markdown"} if is_written else {}))
+    bare = cell.bare | {"attachments": cell.raw.get("attachments")}
+    return Cell(cell.number, bare | ({"cell_type": "markdown"} if is_written else {}))
 
 
 def _cell(model: dict[str, Any], theirs: Cell | None = None) -> dict[str, Any]:
     cell = dict(model)
     if theirs:
         text = encodable(theirs.source)
-        cell["source"] = text if theirs.is_code else as_text(text)
+        pictures = theirs.raw.get("attachments") if cell["cell_type"] == "markdown" else None
+        cell |= {"source": text} if theirs.is_code else with_pictures(text, pictures)
     return cell | ({"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {})

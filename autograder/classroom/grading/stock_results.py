@@ -1,34 +1,63 @@
 """What can be told of a submission that `nbgrader autograde` has graded."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.classroom.grading.autograded import SIGNATURE
 from autograder.classroom.store.gradebook import Basis
 from autograder.classroom.store.submission import Submission
-from course.support.json_data import dig
+from course.support.json_data import Json, dig
 
 # The `conditions` of a basis, once nbgrader has stored its scores.
 BY_STOCK = "nbgrader autograde"
 
 
-def is_stocks(notebook: Path) -> bool:
-    """Whether `nbgrader autograde` wrote this notebook."""
-    return notebook.is_file() and json.dumps(SIGNATURE)[1:-1].encode() not in notebook.read_bytes()
+@dataclass(frozen=True)
+class StockRun:
+    """Its notebook in `autograded/`: the cells that have points, by name, and when it was saved."""
+
+    cells: dict[str, Json]
+    saved: float
+
+    @classmethod
+    def read(cls, file: Path) -> "StockRun | None":
+        """None if the notebook is missing, is damaged, or is not nbgrader's."""
+        content = file.read_bytes() if file.is_file() else b""
+        if json.dumps(SIGNATURE)[1:-1].encode() in content:
+            return None
+        try:
+            cells = [(cell, _marks(cell)) for cell in json.loads(content)["cells"]]
+            scored = {m["grade_id"]: cell for cell, m in cells if m.get("grade") or m.get("task")}
+        except (ValueError, LookupError, TypeError):
+            return None
+        return cls(scored, file.stat().st_mtime)
+
+    @property
+    def points(self) -> dict[str, object]:
+        """What each cell was worth then."""
+        return {name: _marks(cell).get("points") for name, cell in self.cells.items()}
+
+    @property
+    def has_run(self) -> bool:
+        """With `--no-execute`, nbgrader gives full points to each test, since none has failed."""
+        code = [cell for cell in self.cells.values() if cell.get("cell_type") == "code"]
+        tests = [cell for cell in code if _marks(cell).get("grade") and cell.get("source")]
+        return all(cell.get("execution_count") or cell.get("outputs") for cell in tests)
+
+    def is_of(self, submission: Submission, basis: Basis) -> bool:
+        """Whether it graded these files. Where that was not noted, their times have to tell."""
+        if basis.work:
+            return (basis.work, basis.conditions) == (submission.digest, BY_STOCK)
+        return submission.modified < self.saved + 1
+
+    def shown_by(self, name: str) -> str:
+        """What a cell displayed, as text. A student's code has had a hand in its HTML."""
+        outputs = self.cells.get(name, {}).get("outputs", [])
+        shown = [one for one in outputs if one.get("output_type") == "display_data"]
+        return "\n".join("".join(dig(one, "data", "text/plain") or "") for one in shown)
 
 
-def is_of(notebook: Path, submission: Submission, basis: Basis) -> bool:
-    """Whether nbgrader graded these files. Where that was not noted, their times have to tell."""
-    if basis.work:
-        return (basis.work, basis.conditions) == (submission.digest, BY_STOCK)
-    return submission.modified < notebook.stat().st_mtime + 1
-
-
-def points_in(notebook: Path) -> dict[str, float]:
-    """What each cell was worth when it was graded. A damaged notebook has no cells."""
-    try:
-        marks = [dig(c, "metadata", "nbgrader") for c in json.loads(notebook.read_bytes())["cells"]]
-        scored = [one for one in marks if dig(one, "grade") or dig(one, "task")]
-        return {one["grade_id"]: float(one["points"]) for one in scored}
-    except (ValueError, LookupError, TypeError):
-        return {}
+def _marks(cell: Json) -> Json:
+    marks = dig(cell, "metadata", "nbgrader")
+    return marks if isinstance(marks, dict) else {}

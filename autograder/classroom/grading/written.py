@@ -8,12 +8,15 @@ from nbgrader import utils
 
 from autograder.classroom.store.assignment import Assignment
 from autograder.classroom.store.submission import Files, digest_of
+from autograder.notebooks.cells import digest
+from course.support.json_data import dig
 
 OWN = "own-"
 # Formgrader and nbgrader's feedback show a Markdown cell's HTML as it is, scripts and all.
 _MARKUP = re.compile(r"<[a-zA-Z/!?]|\]\(|\]:")
 # Eight words in a row, or a sentence in a script that has no spaces.
 _PROSE = re.compile(r"(?<!\S)(?:[\w'%-]+[,.;:]? +){7}\w|[\u3040-\u9fff]{10}")
+_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _ELSEWHERE = "Loopbook: this cell has no answer, but there may be one in {}. A person must look."
 
 
@@ -25,13 +28,26 @@ def as_text(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
+def with_pictures(text: str, attachments: object) -> dict[str, object]:
+    """A Markdown cell's source and attachments. Each picture is shown below the text."""
+    bundles = attachments.values() if isinstance(attachments, dict) else ()
+    pictures = {}
+    for kind, held in ((kind, dig(bundle, kind)) for bundle in bundles for kind in _PICTURES):
+        data = "".join(map(str, held)) if isinstance(held, list | str) else ""
+        if re.fullmatch(r"[A-Za-z0-9+/=\n]+", data):
+            # Named by its content, so that another picture makes another answer.
+            pictures[f"picture-{digest(data)}"] = {kind: data}
+    shown = [as_text(text), *(f"![A picture](attachment:{name})" for name in pictures)]
+    return {"source": "\n\n".join(shown), **({"attachments": pictures} if pictures else {})}
+
+
 def find_written(notebook: NotebookNode, assignment: Assignment, others: Files) -> None:
     """Fill each empty answer cell from the student's own cells next to it, or say where to look.
 
     nbgrader gives a final 0 to a cell that is as it was released, and waits for any other.
     """
     stubs = {cell.id: cell.source for cell in assignment.cells}
-    loose, documents = _loose(notebook, assignment), _documents(others)
+    loose = _loose(notebook, assignment)
     for cell in list(filter(_is_answer, notebook.cells)):
         if cell.source.strip() not in ("", stubs[cell.id].strip()):
             continue
@@ -44,10 +60,12 @@ def find_written(notebook: NotebookNode, assignment: Assignment, others: Files) 
         elif found := [one for one in near if one in loose and _is_prose(one)]:
             texts = [as_text(c.source) if c.cell_type == "code" else c.source for c in found]
             cell.source = "\n\n".join(texts)
+            if pictures := {k: v for c in found for k, v in c.get("attachments", {}).items()}:
+                cell["attachments"] = pictures
             notebook.cells = [c for c in notebook.cells if c not in found or c.cell_type == "code"]
         elif any(_is_prose(one) or one in near for one in loose):
             cell.source = f"*{_ELSEWHERE.format('another cell')}*"
-        elif documents:
+        elif others:
             cell.source = f"*{_ELSEWHERE.format('a file beside it, in submitted/')}*"
 
 
@@ -57,19 +75,19 @@ def judged(notebook: NotebookNode, assignment: Assignment, others: Files) -> dic
     A mark on prose outlasts a change to the code, and a mark on code a change to the prose.
     """
 
-    def digest(cells: list[NotebookNode], files: Files) -> str:
+    def of(cells: list[NotebookNode], files: Files) -> str:
         text = "\0".join(cell.source.strip() for cell in cells)
         return digest_of(files | {"": text.encode()})[:16]
 
     loose, answers = _loose(notebook, assignment), list(filter(_is_answer, notebook.cells))
-    code = digest([cell for cell in loose + answers if cell.cell_type == "code"], others)
+    code = of([cell for cell in loose + answers if cell.cell_type == "code"], others)
     found = {scored.name: code for scored in assignment.scored}
     for cell in notebook.cells:
         if cell.cell_type != "code" and cell in answers:
             prose = [cell, *filter(_is_prose, loose)]
-            found[cell.metadata.nbgrader.grade_id] = digest(prose, _documents(others))
+            found[cell.metadata.nbgrader.grade_id] = of(prose, _documents(others))
         elif utils.is_task(cell):
-            found[cell.metadata.nbgrader.grade_id] = digest(loose + answers, others)
+            found[cell.metadata.nbgrader.grade_id] = of(loose + answers, others)
     return found
 
 

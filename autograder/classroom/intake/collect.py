@@ -25,7 +25,7 @@ def collect(
 ) -> Iterator[Notice]:
     """Take in all that `path` holds. `students` own all of it, and `late` marks what is new."""
     people = people_of(folder)
-    directory, filing = Directory(people.values()), Filing(folder, chapter, late)
+    directory, filing = Directory(people.values()), Filing(folder, chapter, late, bool(students))
     with entries_of(path) as everything:
         entries = [entry for entry in everything if not entry.is_clutter]
         if not entries:

@@ -30,10 +30,12 @@ _HELD = {
 class Filing:
     """Takes one submission at a time, so that a large zip is never in memory."""
 
-    def __init__(self, folder: ClassFolder, chapter: Chapter, all_late: bool) -> None:
+    def __init__(
+        self, folder: ClassFolder, chapter: Chapter, all_late: bool, is_by_hand: bool
+    ) -> None:
         self._folder, self._chapter = folder, chapter
         self.due = due_date(folder.book, chapter)
-        self._stamper = Stamper(self.due, folder.home_zone, all_late)
+        self._stamper = Stamper(self.due, folder.home_zone, all_late, is_by_hand)
         self._counts = dict.fromkeys(("new", "replaced", "unchanged"), 0)
         self._late = 0
         self._shelved: dict[str, list[Path]] = defaultdict(list)
@@ -104,13 +106,14 @@ class Filing:
             filed.restamp(place)
         elif old and self._stays(old, new):
             outcome, filed, kept = "unchanged", old, self._set_aside(student, new.on_disk)
-            if self._is_older(old, new):
+            if self._stamper.is_older(old, new):
                 text = (
                     f"the submission that you had stays, since this one is older. It is in {kept}."
                 )
                 notices.append(Notice(text))
             else:
                 old.receipt.follows_late |= self._stamper.is_late(new, said)
+                old.receipt.unread_order = max(old.receipt.unread_order, self._stamper.order(new))
                 old.doubt_unread(kept).restamp(place)
         else:
             outcome, filed = "replaced" if old else "new", self._stamper.anew(old, new, said)
@@ -135,15 +138,7 @@ class Filing:
 
     def _stays(self, old: Submission, new: Submission) -> bool:
         can_read, can_read_new = (bool(one.notebooks(self._chapter)[0]) for one in (old, new))
-        return can_read and (not can_read_new or self._is_older(old, new))
-
-    def _is_older(self, old: Submission, new: Submission) -> bool:
-        with suppress(UserError):
-            before, now = (one.timestamp(None, self._folder.home_zone) for one in (old, new))
-            if before and now and now < before:
-                return True
-        is_back = new.digest in old.receipt.replaced and 0 < new.receipt.zipped < old.receipt.zipped
-        return is_back or 0 < new.receipt.number < old.receipt.number
+        return can_read and (not can_read_new or self._stamper.is_older(old, new))
 
     def _aside_name(self, student: str, files: Files) -> str:
         mark = hashlib.sha256(b"".join(files.values())).hexdigest()[:8]

@@ -1,8 +1,9 @@
 """Settles what a submission's receipt and timestamp say, from all that `collect` has been told."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from autograder.classroom.store.receipt import Receipt
 from autograder.classroom.store.submission import TIMESTAMP, Submission
@@ -19,6 +20,8 @@ class Stamper:
     home_zone: str
     # `--late`
     all_late: bool
+    # `--student`
+    is_by_hand: bool
 
     def anew(self, old: Submission | None, new: Submission, said: Receipt | None) -> Submission:
         """For a student's first work, or for work that takes the place of `old`."""
@@ -45,7 +48,12 @@ class Stamper:
         receipt = _told(receipt, said)
         if 0 < new.receipt.number == old.receipt.number:
             receipt.late = new.receipt.late
+        is_again = self.is_by_hand or (receipt.unread_order or (math.inf,)) < self.order(new)
+        if is_again and "earlier" in receipt.doubts:
+            receipt.accepted = list(dict.fromkeys([*receipt.accepted, receipt.doubts["earlier"]]))
         stamps = dict(old.stamps)
+        if 0 < self._moment(new) < self._moment(old):
+            stamps |= new.stamps
         has_changed = (receipt.late, receipt.seconds_late) != (
             old.receipt.late,
             old.receipt.seconds_late,
@@ -58,6 +66,23 @@ class Stamper:
     def is_late(self, new: Submission, said: Receipt | None) -> bool:
         """Whether an upload that is not filed would have been."""
         return self.all_late or bool(said and said.late) or self._was_late(new)
+
+    def order(self, one: Submission) -> tuple[float, ...]:
+        """Of two uploads from one source, the later has the greater, as far as anything tells."""
+        return one.receipt.number, self._moment(one), one.receipt.zipped
+
+    def _moment(self, one: Submission) -> float:
+        with suppress(UserError):
+            if moment := one.timestamp(None, self.home_zone):
+                return moment.replace(tzinfo=UTC).timestamp()
+        return 0
+
+    def is_older(self, old: Submission, new: Submission) -> bool:
+        """A zip's times prove little, so they count only for work that has been here before."""
+        is_older = [
+            0 < mine < theirs for mine, theirs in zip(self.order(new), self.order(old), strict=True)
+        ]
+        return any(is_older[:2]) or (is_older[2] and new.digest in old.receipt.replaced)
 
     def _was_late(self, one: Submission) -> bool:
         with suppress(UserError):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from autograder.catalogue import Chapter, chapters
-from autograder.classroom.grading import stock_results
 from autograder.classroom.grading.autograded import points_of
 from autograder.classroom.grading.repair import repaired
+from autograder.classroom.grading.stock_results import StockRun
 from autograder.classroom.intake.unmatched import maybe_theirs, unmatched_files
 from autograder.classroom.results.lateness import Deadline, Lateness
 from autograder.classroom.store.assignment import Assignment, Scored, rules_of
@@ -46,7 +46,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Grade:
-    """`reasons` say why there is no number. `result` is None where stock nbgrader graded it."""
+    """`reasons` say why there is no number. It has a `result`, or else nbgrader's `stock`."""
 
     person: Person
     status: Literal["graded", "waiting", "ungraded", "missing"]
@@ -57,7 +57,7 @@ class Grade:
     late: Lateness = field(default_factory=Lateness)
     comments: dict[str, str] = field(default_factory=dict)
     result: Findings | None = None
-    is_stocks: bool = False
+    stock: StockRun | None = None
     stamps: Files = field(default_factory=dict)
     is_resubmitted: bool = False
     # What an instructor may want to look at. A flag changes no points.
@@ -123,7 +123,7 @@ class _Facts:
         self._ledger, self._rules = Ledger(folder.book, self._chapter), rules_of(folder, assignment)
         self._deadline = Deadline(folder, self._chapter)
         self._maybe_theirs = maybe_theirs(folder, self._chapter, people)
-        # A class whose submissions have all been put away still has its grades.
+        # With the files go their receipts. Only what the first release graded does without those.
         self._is_archived = not any(folder.place("submitted", ".", ".").glob("*"))
 
     def grade(self, person: Person) -> Grade:
@@ -136,8 +136,8 @@ class _Facts:
         ]
         if not is_there and not (record and notebook.is_file()):
             return Grade(person, "missing", strays or ["nothing was handed in"])
-        if not is_there and not self._is_archived:
-            return Grade(person, "ungraded", ["its files are gone from submitted/. Collect them"])
+        if not is_there and not (self._is_archived and record and not record.basis.work):
+            return Grade(person, "ungraded", ["its files are gone from submitted/. Put them back"])
         submission = Submission.read(place) if is_there else None
         known = submission or Submission()
         grade = self._with_points(Grade(person, "ungraded"), submission, record)
@@ -164,14 +164,12 @@ class _Facts:
         """What the checks gave for the work that is there now, and the marks given by hand."""
         result = load_findings(self._folder, self._chapter, grade.person.id)
         result = result if result and (not submission or result.work == submission.digest) else None
-        notebook = self._folder.autograded(grade.person.id, self._chapter)
-        if (
-            record
-            and stock_results.is_stocks(notebook)
-            and (not submission or stock_results.is_of(notebook, submission, record.basis))
-        ):
-            grade, result = replace(grade, is_stocks=True), None
-            if stock_results.points_in(notebook) != self._assignment.points:
+        stock = StockRun.read(self._folder.autograded(grade.person.id, self._chapter))
+        if record and stock and (not submission or stock.is_of(submission, record.basis)):
+            grade, result = replace(grade, stock=stock), None
+            if not stock.has_run:
+                return replace(grade, reasons=[f"nbgrader did not run its checks; {_GRADE}"])
+            if stock.points != self._assignment.points:
                 return replace(grade, reasons=[f"the points have changed; {_GRADE}"])
         elif result and result.error:
             earlier = f" (an earlier submission earned {record.stored_points:g})" if record else ""

@@ -25,18 +25,15 @@ def report(folder: ClassFolder) -> Iterator[str]:
     for chapter in begun_chapters(folder):
         assignment = assignment_in(folder, chapter)
         overviews.append(overview := Overview(assignment, unowned(folder, chapter)))
-        pages = by_stock = from_lms = 0
+        pages = from_lms = 0
         for grade in grades_of(folder, assignment, people):
             overview.add(grade)
             file = write_feedback(folder, assignment, grade)
             standings[grade.person].append(standing_of(assignment, grade, file))
             pages += bool(file)
             from_lms += bool(file) and SECRET not in grade.stamps
-            by_stock += grade.is_stocks
         looks = len(overview.looks) + len(overview.unowned)
         yield f"{chapter.id}: {count(pages, 'feedback page')}; {looks} to look at."
-        if by_stock:
-            yield f"  For the {by_stock} that nbgrader graded, run `nbgrader generate_feedback`."
         if 0 < from_lms < pages:
             yield f"  {from_lms} came from elsewhere, so nbgrader's exchange cannot return them."
     title, notice = folder.course.course_id or folder.root.name, version_notice(folder.root)

@@ -40,5 +40,5 @@ def standing_of(assignment: Assignment, grade: Grade, feedback: str) -> Standing
         for report in (grade.result.reports if grade.result else [])
         if (failure := report.failure)
     }
-    slim = replace(grade, result=None, stamps={})
+    slim = replace(grade, result=None, stock=None, stamps={})
     return Standing(assignment.chapter.id, assignment.max_points, slim, failures, feedback)

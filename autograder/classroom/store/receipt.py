@@ -41,6 +41,8 @@ class Receipt:
     doubts: dict[Doubt, str] = field(default_factory=dict)
     # The digest of the files that `earlier` speaks of. Whoever replaces those has settled it.
     earlier_work: str = ""
+    # When the upload that could not be graded came, by `Stamper.order`.
+    unread_order: tuple[float, ...] = ()
     # The doubts, word for word, that `class accept` has settled.
     accepted: list[str] = field(default_factory=list)
 

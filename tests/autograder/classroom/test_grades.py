@@ -4,6 +4,7 @@ import copy
 import json
 import shutil
 
+import nbformat
 import pytest
 
 from tests.autograder.classroom.test_damage import drop_metadata
@@ -100,13 +101,51 @@ def test_a_file_that_may_be_a_namesakes_holds_both_grades(course):
     assert course.exported() == {"a": "5.0", "b": "6.0"}
 
 
-def test_work_that_was_taken_out_has_no_grade_but_an_archived_class_keeps_all(late):
-    late.submit("b", loop())
-    late("grade")
-    shutil.rmtree(late.root / "submitted" / "b")
-    assert "gone from submitted/" in late.reasons()["b"]
+def test_work_that_was_taken_out_has_no_grade(late):
     shutil.rmtree(late.root / "submitted")
-    assert late.exported() == {"a": "5.4", "b": "6.0"}
+    assert "gone from submitted/" in late.reasons()["a"]
+
+
+def test_of_two_times_for_the_same_work_the_earlier_counts(late):
+    for day in (9, 20):
+        late.collect({"a/01_loop.ipynb": loop(), "a/timestamp.txt": f"2027-01-{day} 12:00"})
+        assert late.exported() == {"a": "6.0"}
+
+
+@pytest.mark.parametrize(
+    ("again", "options", "points"),
+    [
+        ("a_1_5_w.ipynb", [], ""),
+        ("a_1_7_w.ipynb", [], "6.0"),
+        ("w.ipynb", ["--student", "1"], "6.0"),
+    ],
+)
+def test_an_upload_that_was_cut_off_may_be_sent_again_unchanged(course, again, options, points):
+    course.collect({"a_1_5_w.ipynb": loop()})
+    course.collect({"a_1_6_w.ipynb": "{"}, code=1)
+    course.collect({again: loop()}, *options, code=0 if points else 1)
+    course("grade")
+    assert course.exported() == {"1": points}
+
+
+def test_a_picture_in_a_written_answer_is_shown_and_is_part_of_what_is_marked(marked):
+    for data in ("AAAA", "BBBB"):
+        notebook = with_essay("![mine](attachment:a.png)")
+        held = {
+            "a.png": {"image/png": data},
+            "b": {"image/svg+xml": "<svg/>", "image/gif": '"><b>'},
+        }
+        cell(notebook, "why")["attachments"] = held
+        marked.mark("a", "why", 4)
+        marked.submit("a", notebook)
+        marked("grade")
+        assert "of why changed" in marked.reasons()["a"]
+    shown = json.loads((marked.root / "autograded/a/01_loop/01_loop.ipynb").read_bytes())
+    nbformat.validate(shown)
+    [(name, picture)] = cell(shown, "why")["attachments"].items()
+    assert (
+        picture == {"image/png": "BBBB"} and f"(attachment:{name})" in cell(shown, "why")["source"]
+    )
 
 
 def test_other_hidden_checks_or_another_seed_need_a_new_run(late):

@@ -89,12 +89,17 @@ def test_marks_times_and_points_are_as_safe_under_nbgrader(course):
     for student in "ab":
         course.mark(student, "why", 4)
     assert course.exported() == {"a": "8.1", "b": "9.0"}
+    course("report")
+    assert "<h1>01_loop: 8.1 of 10" in course.feedback("a")
+    assert "It should be &#39;empty&#39;" in course.feedback("a")
     # A file that is copied in keeps its own, older time.
     os.utime(course.submit("b", with_essay("It stops.")) / "01_loop.ipynb", (0, 0))
     assert "not graded yet" in course.reasons()["b"]
     nbgrader(course.root, "autograde", "01_loop", "--force")
     assert course.exported() == {"a": "8.1", "b": ""}
     assert "why changed after it was marked" in course.reasons()["b"]
+    nbgrader(course.root, "autograde", "01_loop", "--force", "--no-execute", "--student", "b")
+    assert "did not run its checks" in course.reasons()["b"]
     course("points", "run_agent", 6)
     assert "the points have changed" in course.reasons()["a"]
     course("grade")
