@@ -3,6 +3,8 @@
 import os
 import re
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 # The name of a file that is being written. One stays behind if the process is killed just then.
@@ -13,8 +15,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     """Write bytes, or text as UTF-8. A reader sees the old file or the new one, never a part."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
+    with draft_in(path.parent) as draft:
         with draft.open("xb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
@@ -22,5 +23,13 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
+
+
+@contextmanager
+def draft_in(folder: Path) -> Iterator[Path]:
+    """A free name there. No file of that name outlasts the block."""
+    draft = folder / f".{uuid.uuid4().hex}.tmp"
+    try:
+        yield draft
     finally:
         draft.unlink(missing_ok=True)

@@ -71,6 +71,8 @@ def _on_owner(person: Person, clue: Clue, directory: Directory) -> Iterator[Noti
         yield Notice(
             f"This is the work of the group {clue.name}, and is filed for each of {whose}."
         )
+    elif clue.source == "moodle" and clue.is_like_a_group and not person.enrolled:
+        yield Notice("If this is a group, collect again with --worksheet.", problem=True)
     elif clue.source == "canvas":
         is_group = clue.is_like_a_group
         if not directory.is_called(person, clue.name) or (is_group and not person.enrolled):

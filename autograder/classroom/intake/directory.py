@@ -35,15 +35,18 @@ class Directory:
 
     def for_chapter(self, chapter: str, clues: Iterable[Clue]) -> None:
         """Pick the worksheet that speaks for a zip with these clues."""
+        folders = [clue for clue in clues if clue.source == "moodle"]
         numbered = {
             row.sheet
-            for clue in clues
+            for clue in folders
             for person in self._on_moodle(clue)
-            if clue.source == "moodle"
             for row in person.worksheets
             if row.number == clue.id
         }
-        self.sheet = sheet_for(self._people, chapter, numbered)
+        names = {_letters(clue.name) for clue in folders} - {""}
+        rows = (row for person in self._people for row in person.worksheets)
+        grouped = {row.sheet for row in rows if _letters(row.group) in names}
+        self.sheet = sheet_for(self._people, chapter, numbered, grouped)
 
     def members(self, clue: Clue) -> set[Person]:
         """The group that a folder is named after, in this chapter's worksheet."""

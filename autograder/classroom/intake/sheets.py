@@ -20,14 +20,14 @@ def placed(people: list[Person], known: Iterable[Person], chapter: str = "") -> 
     ]
 
 
-def sheet_for(people: Iterable[Person], chapter: str, numbered: set[str]) -> str:
-    """The one that has a zip's participants; else this chapter's; else the only free one of groups.
+def sheet_for(people: Iterable[Person], chapter: str, numbered: set[str], grouped: set[str]) -> str:
+    """The one with a zip's participants; else this chapter's; else a free one with its groups.
 
-    `numbered` are the worksheets in which the zip's folders have their names and numbers.
+    `numbered` and `grouped` are the worksheets that have participants and groups of the zip's.
     """
     rows = [row for person in people for row in person.worksheets]
     own = {row.sheet for row in rows if row.chapter == chapter}
-    free = {row.sheet for row in rows if row.group and not row.chapter}
+    free = {row.sheet for row in rows if not row.chapter} & grouped
     found = numbered or own or free
     return next(iter(found)) if len(found) == 1 else ""
 

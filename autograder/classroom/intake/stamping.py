@@ -10,6 +10,7 @@ from autograder.classroom.store.submission import TIMESTAMP, Submission
 from autograder.errors import UserError
 
 _FOLLOWS_LATE = "it came with no time, after an upload that was late"
+_AFTER_WORKSHEET = "it is newer than the worksheet, and was collected after the due date"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Stamper:
             has_word = said or receipt.late or receipt.number or TIMESTAMP in new.stamps
             if not has_word and (receipt.follows_late or "time" in old.doubts):
                 receipt.doubts["time"] = old.doubts.get("time", _FOLLOWS_LATE)
+            elif not has_word and old.receipt.dated and self._is_past_due:
+                receipt.doubts["time"] = _AFTER_WORKSHEET
         return self._stamped(replace(new, receipt=receipt))
 
     def again(self, old: Submission, new: Submission, said: Receipt | None) -> Submission:
@@ -70,6 +73,10 @@ class Stamper:
     def order(self, one: Submission) -> tuple[float, ...]:
         """Of two uploads from one source, the later has the greater, as far as anything tells."""
         return one.receipt.number, self._moment(one), one.receipt.zipped
+
+    @property
+    def _is_past_due(self) -> bool:
+        return bool(self.due and datetime.now(UTC).replace(tzinfo=None) > self.due)
 
     def _moment(self, one: Submission) -> float:
         with suppress(UserError):

@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from autograder.classroom.store.rows import STUDENTS, prepare_notes, read_note, write_note
 from autograder.errors import UserError
-from course.support.atomic import write_atomically
+from course.support.atomic import draft_in, write_atomically
 
 ROSTER = Path("private") / "roster.json"
 BACKUPS = Path("private") / "backups"
@@ -47,7 +47,7 @@ def open_gradebook(
     if file and not (file.is_file() and file.stat().st_size):
         stray = None if copies else _stray(given or f"{_SQLITE}{root}/gradebook.db", course_id)
         if stray:
-            write_atomically(file, _content(stray))
+            write_atomically(file, _content(stray, root / "private"))
             say(f"The gradebook lay astray, in {stray.resolve()}. It has been copied to {file}.")
         elif not rebuild and (copies or _was_used(root)):
             raise UserError(_lost(f"The gradebook {file} is missing or empty.", root))
@@ -108,10 +108,13 @@ def _stray(address: str, course_id: str) -> Path | None:
     return None
 
 
-def _content(file: Path) -> bytes:
+def _content(file: Path, scratch: Path) -> bytes:
     """As of one moment, though Formgrader may be writing."""
-    with closing(sqlite3.connect(file)) as db:
-        return db.serialize()
+    with draft_in(scratch) as copy:
+        with closing(sqlite3.connect(file)) as db, closing(sqlite3.connect(copy)) as target:
+            target.execute("PRAGMA journal_mode = OFF")
+            db.backup(target)
+        return copy.read_bytes()
 
 
 def _copies(root: Path, name: str) -> list[Path]:
@@ -120,7 +123,7 @@ def _copies(root: Path, name: str) -> list[Path]:
 
 def _keep_copies(root: Path, gradebook: Path | None) -> None:
     if gradebook:
-        _keep_copy(root, "gradebook", ".db", _content(gradebook))
+        _keep_copy(root, "gradebook", ".db", _content(gradebook, root / "private"))
     if (root / ROSTER).is_file() and (roster := (root / ROSTER).read_bytes()).endswith(b"]"):
         _keep_copy(root, "roster", ".json", roster)
 

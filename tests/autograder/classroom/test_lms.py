@@ -342,3 +342,25 @@ def test_an_old_zip_brings_no_old_work_back_and_a_new_date_asks_for_a_new_one(co
 def test_the_minutes_that_a_status_drops_are_read_from_the_clock(clock, minutes):
     status = read_status("Submitted - 1 day late", clock, parse_due("01=2027-01-10T12:00Z")[1])
     assert status.seconds_late == DAY + 60 * minutes
+
+
+def test_a_worksheet_of_groups_is_a_roster_for_work_that_is_not_by_groups(course):
+    course.enrol(f"Identifier,Full name,Email address,Group\nParticipant 31,Student A,{A},T1")
+    course.collect(folder("Student A_57"))
+    assert list(course.submitted()) == [A]
+
+
+def test_a_group_with_no_worksheet_is_questioned(course):
+    assert "If this is a group" in course.collect(folder("Team 1_7"), code=1)
+
+
+def test_work_that_is_newer_than_its_worksheet_is_not_taken_to_be_on_time(course):
+    course.take_a_tenth_a_day()
+    course("init", "--due", "01=2020-01-10")
+    course.enrol(
+        f"Identifier,Email,Last modified (submission)\nParticipant 31,{A},1 January 2020 9:00"
+    )
+    for content in (HALF, GOOD):
+        course.collect(folder("Student A_31", content))
+    course("grade")
+    assert "newer than the worksheet" in course.reasons()[A]
