@@ -154,11 +154,11 @@ def accept(
     folder: Folder,
     chapter: ChapterName,
     what: Annotated[
-        Literal["draft", "earlier", "worksheet", "time", "marks"],
+        Literal["draft", "earlier", "worksheet", "owner", "time", "marks"],
         typer.Argument(
             help="A draft; earlier work, where a later upload cannot be graded; work on which "
-            "Moodle's worksheet has news; a time that is not known; or marks that were given "
-            "before the work or its points changed."
+            "Moodle's worksheet has news; work that may be another's; a time that is not known; "
+            "or marks that were given before the work or its points changed."
         ),
     ],
     students: Annotated[

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from autograder.catalogue import Chapter
@@ -9,6 +10,7 @@ from autograder.classroom.intake.clue import Clue
 from autograder.classroom.intake.directory import Directory
 from autograder.classroom.intake.filing import Filing
 from autograder.classroom.intake.owners import Upload, as_uploads, is_work, within_own_folder
+from autograder.classroom.intake.reassigned import question_owners
 from autograder.classroom.intake.sheets import spent
 from autograder.classroom.intake.uploads import Notice
 from autograder.classroom.intake.worksheet import receipt_from
@@ -41,10 +43,12 @@ def collect(
                 from_moodle.add(person.id)
             notices = [] if students else list(_on_owner(person, clue, directory))
             yield from filing.take(person.id, uploads, _number(clue, directory), said, notices)
+        filing.unshelve()
         for reason, uploads in unowned:
             yield filing.shelve(reason, [upload.entry for upload in uploads])
     if from_moodle:
         add_people(folder, spent(people.values(), directory.sheet, chapter.id, from_moodle))
+    yield from question_owners(folder, chapter, {person.id for person in owned})
     if clutter := len(everything) - len(entries):
         yield Notice(f"Passed over {count(clutter, 'checkpoint or system file')}.")
     yield from filing.summary()
@@ -92,7 +96,14 @@ def _sort_out(
     if students:
         if len({clue.id for clue in by_clue if clue.id}) > 1:
             raise UserError("--student is for one student's files, and these are several's.")
-        return {one: found for name in students for one in directory.find(Clue("plain", name))}, []
+        named = [one for name in students for one in directory.find(Clue("plain", name))]
+        clue = found[0].clue
+        is_news = clue.source == "canvas" and not (
+            clue.is_like_a_group or directory.candidates(clue)
+        )
+        if is_news and len(named) == 1 and not named[0].canvas_id:
+            named = [replace(named[0], canvas_id=clue.id)]
+        return dict.fromkeys(named, found), []
     claims: dict[str, dict[Clue, Person]] = defaultdict(dict)
     unowned = []
     for clue, uploads in by_clue.items():

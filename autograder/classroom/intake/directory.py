@@ -148,7 +148,7 @@ def _fits(participant: Person, clue: Clue) -> bool:
 
 def _keys_of(person: Person) -> Iterator[tuple[str, str]]:
     ids = (person.id, person.id_number, person.username, person.sis_user_id, person.sis_login_id)
-    for text in filter(None, (*ids, person.email, person.email.partition("@")[0])):
+    for text in filter(None, (*ids, person.alias, person.email, person.email.partition("@")[0])):
         yield "id", _fold(text)
         if text.isdigit():
             yield "number", text.lstrip("0") or "0"

@@ -17,7 +17,7 @@ from autograder.classroom.store.entries import Entry
 from autograder.classroom.store.folder import SET_ASIDE, ClassFolder
 from autograder.classroom.store.gradebook import due_date
 from autograder.classroom.store.locks import unfinished_folder
-from autograder.classroom.store.receipt import RECEIPT, Receipt
+from autograder.classroom.store.receipt import Receipt
 from autograder.classroom.store.submission import Files, Submission, write_files
 from autograder.errors import UserError
 
@@ -38,6 +38,7 @@ class Filing:
         self._stamper = Stamper(self.due, folder.home_zone, all_late, is_by_hand)
         self._counts = dict.fromkeys(("new", "replaced", "unchanged"), 0)
         self._late = 0
+        self._placed: set[Path] = set()
         self._shelved: dict[str, list[Path]] = defaultdict(list)
         for file in unmatched_files(folder, chapter):
             self._shelved[file.name].append(file)
@@ -55,14 +56,16 @@ class Filing:
         old = Submission.read(place) if place.exists() else None
         try:
             new, aside, remarks = assemble(uploads, self._chapter)
-            new.receipt.participant = participant
+            new.receipt.participant, new.receipt.dated = participant, said.dated if said else ""
+            sender = participant or (uploads[0].clue.source == "canvas" and uploads[0].clue.id)
+            new.receipt.sender = "" if self._stamper.is_by_hand else sender or ""
             new.receipt.remarks += [notice.text for notice in notices]
             remarks += [*notices, *self._file(student, old, new, said)]
             if aside:
                 kept = self._set_aside(student, aside)
                 remarks.append(Notice(f"not graded, and kept in {kept}: {', '.join(aside)}."))
             if new.files:
-                self._unshelve([upload.entry for upload in uploads])
+                self._find_copies([upload.entry for upload in uploads])
         except (OSError, UserError) as error:
             remarks = [Notice(f"the files cannot be stored: {error}.", problem=True)]
             with suppress(OSError, UserError):
@@ -73,8 +76,7 @@ class Filing:
 
     def participant_of(self, student: str) -> str:
         """Their number in the Moodle assignment that their work so far is from."""
-        place = self._folder.place("submitted", student, self._chapter.id) / RECEIPT
-        return Receipt.parse(place.read_bytes()).participant if place.is_file() else ""
+        return Receipt.of(self._folder.place("submitted", student, self._chapter.id)).participant
 
     def shelve(self, reason: str, entries: list[Entry]) -> Notice:
         """Keep a copy of files that have no owner."""
@@ -149,10 +151,14 @@ class Filing:
         write_files(self._folder.root / name, files)
         return name
 
-    def _unshelve(self, entries: list[Entry]) -> None:
-        """Once a file has an owner, its copy among the unmatched ones has done its job."""
+    def unshelve(self) -> None:
+        """Once a file has its owners, its copy among the unmatched ones has done its job."""
+        for copy in self._placed:
+            copy.unlink(missing_ok=True)
+
+    def _find_copies(self, entries: list[Entry]) -> None:
         for entry in entries:
             for copy in [] if entry.refusal else self._shelved[entry.parts[-1]]:
-                if copy.exists() and copy.read_bytes() == entry.read():
-                    copy.unlink()
+                if copy not in self._placed and copy.read_bytes() == entry.read():
+                    self._placed.add(copy)
                     break

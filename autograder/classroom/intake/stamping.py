@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from autograder.classroom.store.moments import read_moment
 from autograder.classroom.store.receipt import Receipt
 from autograder.classroom.store.submission import TIMESTAMP, Submission
 from autograder.errors import UserError
@@ -48,6 +49,7 @@ class Stamper:
         receipt = replace(
             old.receipt, participant=new.receipt.participant or old.receipt.participant
         )
+        receipt.sender = new.receipt.sender
         receipt = _told(receipt, said)
         if 0 < new.receipt.number == old.receipt.number:
             receipt.late = new.receipt.late
@@ -86,6 +88,9 @@ class Stamper:
 
     def is_older(self, old: Submission, new: Submission) -> bool:
         """A zip's times prove little, so they count only for work that has been here before."""
+        with suppress(UserError):
+            if read_moment(new.receipt.dated, "UTC") < read_moment(old.receipt.dated, "UTC"):
+                return True
         is_older = [
             0 < mine < theirs for mine, theirs in zip(self.order(new), self.order(old), strict=True)
         ]

@@ -22,12 +22,14 @@ def receipt_from(row: WorksheetRow, chapter: Chapter, due: datetime | None) -> R
     if row.chapter not in ("", chapter.id):
         said = f"the worksheet of {row.chapter} says {row.status!r}, and no --worksheet was given"
         return Receipt(doubts={"time": said}) if status.seconds_late or status.doubt else None
-    if row.is_spent:
+    if row.is_spent or (status.is_absent and not (status.doubt or row.group)):
         return None
     receipt = Receipt(participant=row.number, group=row.group, dated=row.modified)
     receipt.late, receipt.seconds_late = bool(status.seconds_late), status.seconds_late
     if status.is_draft:
         receipt.doubts["draft"] = DRAFT
+    if status.is_absent and row.group:
+        receipt.doubts["owner"] = f"the worksheet that names {row.group} knows of no work of theirs"
     if status.doubt:
         receipt.doubts["time"] = status.doubt
     receipt.remarks += filter(None, [status.remark])
@@ -56,15 +58,22 @@ def _question(folder: ClassFolder, person: Person, chapter: Chapter, due: dateti
     place = folder.place("submitted", person.id, chapter.id)
     work = Submission.read(place) if rows else Submission()
     row, had = rows.get(work.receipt.participant), work.receipt
-    if not (row and row.chapter in ("", chapter.id) and (said := receipt_from(row, chapter, due))):
+    if not row or row.chapter not in ("", chapter.id):
         return False
+    if had.group and row.group != had.group:
+        had.doubts["owner"] = (
+            f"it is the work of {had.group}, which a newer worksheet has them leave"
+        )
+        work.restamp(place)
+        return True
+    said = receipt_from(row, chapter, due) or Receipt()
     is_same = (
-        (said.seconds_late, said.group) == (had.seconds_late, had.group)
+        said.seconds_late == had.seconds_late
         and said.doubts.keys() <= had.doubts.keys()
         and had.dated in ("", said.dated)
     )
     if not is_same:
         told = ", ".join(filter(None, (row.group, row.status, row.modified.strip("-"))))
-        had.doubts["worksheet"] = f"a newer worksheet says {told!r}"
+        had.doubts["worksheet"] = f"another worksheet says {told!r}"
         work.restamp(place)
     return not is_same

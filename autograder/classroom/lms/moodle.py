@@ -45,7 +45,11 @@ def grade_file(people: list[Person]) -> GradeFile:
     """
     has_roster, has_numbers = any(p.enrolled for p in people), any(p.id_number for p in people)
     keys = {
-        one: [one.id_number if has_numbers else one.own_id, one.username, one.email]
+        one: [
+            one.id_number if has_numbers else one.own_id,
+            one.username,
+            one.email or one.id * ("@" in one.id),
+        ]
         for one in people
         if one.enrolled or not has_roster
     }

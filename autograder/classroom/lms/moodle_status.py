@@ -31,6 +31,8 @@ class Status:
     seconds_late: float = 0
     doubt: str = ""
     remark: str = ""
+    # Whether it knows of no work at all.
+    is_absent: bool = False
 
 
 def read_status(text: str, modified: str, due: datetime | None) -> Status:
@@ -47,13 +49,14 @@ def read_status(text: str, modified: str, due: datetime | None) -> Status:
         else:
             doubt = f"Moodle's worksheet says {text!r}, which may mean late"
     is_draft = _has(state, "draft", "reopened")
-    if not is_draft and _has(state, "nothing"):
-        doubt = f"Moodle's worksheet says {text!r}, so it is older than this work"
+    if is_absent := not is_draft and _has(state, "nothing"):
+        is_overdue = _has(text.casefold(), "overdue")
+        doubt = f"Moodle's worksheet is older than this work, and says {text!r}" * is_overdue
     elif not (seconds or doubt or _has(text.casefold(), "extension")) and due:
         doubt = _by_date(modified, due, bool(text))
     is_known = not state or is_draft or _has(state, "submitted", "nothing") or "submitted" in state
     remark = "" if is_known else f"Moodle's status is {text!r}. See that this is no draft."
-    return Status(is_draft, seconds, doubt, remark)
+    return Status(is_draft, seconds, doubt, remark, is_absent)
 
 
 def _has(text: str, *kinds: str) -> bool:

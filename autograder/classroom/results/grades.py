@@ -28,6 +28,7 @@ _WAYS_OUT: dict[Doubt, tuple[str, str]] = {
     "draft": ("", "To grade it all the same"),
     "earlier": ("Mend that upload, and collect it with --student. ", "To count the earlier one"),
     "worksheet": ("Download the submissions, and collect them again. ", "To count what is here"),
+    "owner": ("If it is not theirs, move it out of submitted/. ", "To count it for them"),
     "time": (
         "Settle it with `loopbook class times`, or the right deadline. ",
         "To take it as it stands, {}",

@@ -64,6 +64,10 @@ def enrol(folder: ClassFolder, people: list[Person]) -> Iterator[str]:
     add_people(folder, people)
     listed = {person.id for person in people}
     yield f"The roster has {count(len(listed), 'student')}, {len(listed - before.keys())} new."
+    names = {one.name: one.id for one in before.values() if one.name and one.id not in listed}
+    for person in people:
+        if person.id not in before and person.name in names:
+            yield f"{person.id} is taken to be another {person.name} than {names[person.name]}."
     if absent := sorted(before.keys() - listed):
         yield f"Not in this roster, and kept in the class: {', '.join(absent)}."
 

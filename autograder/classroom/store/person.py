@@ -49,6 +49,8 @@ class Person:
     # Whether the id is the code that Canvas gives to work that is marked anonymously.
     is_anonymous: bool = False
     worksheets: tuple[WorksheetRow, ...] = ()
+    # Their id in the instructor's own list, if they came into the class under another.
+    alias: str = ""
 
     @property
     def name(self) -> str:
@@ -66,8 +68,8 @@ class Person:
     def own_id(self) -> str:
         """Their id if the instructor gave it as one, and not if it was made of something else."""
         made = {as_id(self.email), as_id(self.name), self.username, self.canvas_id, *self.numbers}
-        is_made = self.id in made or self.id.startswith(("participant-", "canvas_id-"))
-        return "" if self.is_anonymous or is_made else self.id
+        is_made = self.id in made or re.search("@|^participant-|^canvas_id-", self.id)
+        return self.alias or ("" if is_made or self.is_anonymous else self.id)
 
     def row_in(self, sheet: str) -> WorksheetRow | None:
         """Their row in one worksheet."""

@@ -1,15 +1,16 @@
 """What `collect` knew of how a submission came, and what the instructor has said to that."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
 RECEIPT = "loopbook_receipt.json"
 # What only the instructor can settle: whether a draft counts, whether earlier work counts in place
-# of a later upload that cannot be graded or that a worksheet shows, when work came, and whether
-# outdated marks stand.
-Doubt: TypeAlias = Literal["draft", "earlier", "worksheet", "time", "marks"]
+# of a later upload that cannot be graded or that a worksheet shows, whose work it is, when it came,
+# and whether outdated marks stand.
+Doubt: TypeAlias = Literal["draft", "earlier", "worksheet", "owner", "time", "marks"]
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Receipt:
     stand_in: str = ""
     # The text of one that `class times` wrote, from a list that may know nothing of extensions.
     listed_time: str = ""
+    # The id that the LMS gave its sender, unless the instructor said whose it is.
+    sender: str = ""
     # The student's number in Moodle's assignment, and their group and date in its worksheet.
     participant: str = ""
     group: str = ""
@@ -53,6 +56,11 @@ class Receipt:
             return _RECEIPT.validate_json(data)
         except ValidationError:
             return cls(doubts={"time": f"its {RECEIPT}, which says if it was late, is damaged"})
+
+    @classmethod
+    def of(cls, place: Path) -> "Receipt":
+        """That of a folder in `submitted/`, without reading the work."""
+        return cls.parse((place / RECEIPT).read_bytes()) if (place / RECEIPT).is_file() else cls()
 
     @property
     def files(self) -> dict[str, bytes]:

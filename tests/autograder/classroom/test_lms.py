@@ -59,6 +59,7 @@ def test_no_file_for_an_lms_has_a_blank_and_each_grade_is_in_one(course):
             [["", "", A], ["", "", "b@x.test"]],
         ),
         (f"Name,ID number,Email\nStudent A,7,{A}\nB,8,\n", [["7", "", ""], ["8", "", ""]]),
+        (f"id,Name\n{A},Student A\n", [["", "", A]]),
         ("Username,Name\nsa,Student A\n", [["", "sa", ""]]),
         ("Identifier\nParticipant 31\n", []),
         ("", []),
@@ -250,7 +251,7 @@ def test_the_worksheet_says_how_late_and_speaks_for_its_own_assignment_alone(cou
         assert book.find_submission("01_loop", A).total_seconds_late == 2 * DAY
     excused = worksheet("Submitted for grading - Extension granted until: 20 January 2027")
     assert "collect them again" in course.enrol(excused)
-    assert "a newer worksheet says" in course.reasons()[A]
+    assert "another worksheet says" in course.reasons()[A]
     course.collect(folder("Student A_31"))
     assert course.exported() == {A: "6.0"}
 
@@ -330,7 +331,7 @@ def test_an_old_zip_brings_no_old_work_back_and_a_new_date_asks_for_a_new_one(co
     course.collect(on(1, HALF))
     course("grade")
     course.enrol(dated + "2 January 2027 9:00")
-    assert "a newer worksheet says" in course.reasons()[A]
+    assert "another worksheet says" in course.reasons()[A]
     course.collect(on(2, GOOD))
     assert "is older" in course.collect(on(1, HALF))
     course("grade")
@@ -364,3 +365,70 @@ def test_work_that_is_newer_than_its_worksheet_is_not_taken_to_be_on_time(course
         course.collect(folder("Student A_31", content))
     course("grade")
     assert "newer than the worksheet" in course.reasons()[A]
+
+
+@pytest.mark.parametrize("lms", ["Canvas", "Moodle"])
+def test_work_that_turns_out_to_be_a_namesakes_waits(course, lms):
+    course.enrol("id,name,email\ns1,Ann Lee,a@x\n")
+    files = {"leeann_109_1_w.ipynb": GOOD} if lms == "Canvas" else folder("Ann Lee_39")
+    course.collect(files)
+    if lms == "Canvas":
+        course.enrol("Student,ID,SIS User ID,Section\nAnn Lee,109,s9,A\nAnn Lee,101,s1,A\n")
+    else:
+        course.enrol(
+            "Identifier,Name,Email\nParticipant 39,Ann Lee,109\nParticipant 31,Ann Lee,a@x"
+        )
+    assert "s1: its grade waits" in course.collect(files, code=1)
+    course("grade")
+    assert course.exported() == {"s1": "", "109": "6.0"}
+
+
+@pytest.mark.parametrize("first", ["id,name\ns1,Student A\n", ""])
+def test_a_student_is_known_again_by_a_name_that_nothing_speaks_against(course, first):
+    course.enrol(first) if first else course.collect(folder("Student A_7"), chapter="01")
+    assert "0 new" in course.enrol(NAMED)
+    assert "is taken to be another Student A" in course.enrol("Name,Email\nStudent A,other@x\n")
+
+
+def test_an_id_that_comes_later_is_known_too(course):
+    course.enrol(NAMED)
+    assert "0 new" in course.enrol(f"id,email\ns3,{A}\n")
+    course.collect({"s3/w.ipynb": GOOD})
+    course("grade")
+    assert course.exported() == {A: "6.0"} and course.table("moodle")[0]["ID number"] == "s3"
+
+
+def test_an_unmatched_file_goes_to_each_who_is_named_and_teaches_one_canvas_id(course):
+    course.enrol("id,name\ns1,Ann Lee\ns2,Bob Ray\n")
+    shelf = course.root / "unmatched" / "01_loop"
+    course.collect({"team1_101_1_w.ipynb": HALF}, code=1)
+    course("collect", "01_loop", shelf, "--student", "s1", "--student", "s2")
+    assert sorted(course.submitted()) == ["s1", "s2"] and not list(shelf.iterdir())
+    course.collect({"rayrobert_102_2_w.ipynb": GOOD}, code=1)
+    course("collect", "01_loop", shelf, "--student", "s2")
+    assert "1 unchanged" in course.collect({"rayrobert_102_2_w.ipynb": GOOD})
+
+
+def test_a_worksheet_from_before_any_work_is_a_roster_but_settles_no_group(course):
+    course.take_a_tenth_a_day()
+    course.enrol(worksheet("No submission"))
+    course.collect(folder("Student A_31"))
+    course.enrol(teams(41, "T1,No submission", "T2,No submission"))
+    course.collect(folder("T1_7", right("00_welcome")), chapter="00")
+    course("grade")
+    assert course.exported()[A] == "6.0" and course.exported("00_welcome")["a@x"] == ""
+
+
+def test_an_older_worksheet_and_its_zip_replace_nothing(course, tmp_path):
+    def collect(hour, content):
+        text = (
+            f"Identifier,Email,Last modified (submission)\nParticipant 31,{A},1 May 2020 {hour}:00"
+        )
+        sheet = write(tmp_path, {"w": text}) / "w"
+        return course.collect(folder("Student A_31", content), "--worksheet", sheet)
+
+    collect(16, GOOD)
+    assert "is older" in collect(10, HALF)
+    collect(16, GOOD)
+    course("grade")
+    assert course.exported() == {A: "6.0"}
