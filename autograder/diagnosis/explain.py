@@ -155,7 +155,14 @@ def _functions(error: BaseException, code: Code) -> list[str]:
 
 
 def _rule(evidence: Evidence) -> str:
-    rule = next(iter(evidence.rules), "")
+    error, rules = evidence.run.error, [_quoted(rule, evidence) for rule in evidence.rules]
+    # Where None stands in place of text, a sentence on just that says more than the general one.
+    if isinstance(error, Mismatch) and error.got is None and error.wanted is str:
+        rules.sort(key=lambda text: "`None`" not in text)
+    return next(iter(rules), "")
+
+
+def _quoted(rule: Rule | str, evidence: Evidence) -> str:
     if isinstance(rule, Rule) and evidence.subject:
         with suppress(LookupError):
             return quote(evidence.subject.exercise, rule.words)

@@ -61,6 +61,15 @@ def read_table(text: str, merit: Callable[[list[str]], int]) -> list[TableRow]:
 
     That settles the delimiter too, where `csv.Sniffer` gives up on a title row or a single column.
     """
+    # A worksheet has each student's whole text in one cell. The limit is the whole process's.
+    usual = csv.field_size_limit(MAX_BYTES)
+    try:
+        return _read_table(text, merit)
+    finally:
+        csv.field_size_limit(usual)
+
+
+def _read_table(text: str, merit: Callable[[list[str]], int]) -> list[TableRow]:
     candidates = [
         (merit(list(map(_clean, cells))), -line, len(cells), delimiter)
         for delimiter in ",;\t|"
@@ -89,7 +98,6 @@ def csv_text(rows: Iterable[Sequence[str | float | None]]) -> str:
 
 
 def _rows(text: str, delimiter: str, strict: bool) -> Iterable[TableRow]:
-    csv.field_size_limit(max(MAX_BYTES, csv.field_size_limit()))
     lines, line = io.StringIO(text, newline="").readlines(), 1
     read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
     reader = read(lines)

@@ -102,7 +102,7 @@ def test_a_lasting_fault_leaves_a_blank_and_is_not_kept(course, monkeypatch):
     assert course.exported() == {"a": "6.0"}
 
 
-def test_only_a_time_out_or_a_shortage_is_run_twice_and_then_it_counts(
+def test_an_answers_own_time_out_or_shortage_is_confirmed_and_then_counts(
     course, monkeypatch, impatient
 ):
     runs, supervise = [], runner.supervise

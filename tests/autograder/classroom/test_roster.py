@@ -1,4 +1,5 @@
 import codecs
+import csv
 
 import pytest
 
@@ -81,6 +82,12 @@ def test_canvas_with_names_in_two_columns(read):
 )
 def test_a_name_keeps_the_order_of_its_script(read, text, name):
     assert read(text)[0].name == name
+
+
+def test_a_long_cell_is_read_and_the_limit_of_other_readers_stays(read):
+    before = csv.field_size_limit()
+    assert read(f"id,Online text\n1,{'x' * 200_000}") == [Person("1")]
+    assert csv.field_size_limit() == before
 
 
 def test_moodles_participants(read):
