@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 
 KEY = "sk-made-up-0123456789"
 
@@ -16,6 +17,16 @@ def completion(message, **extra):
 
 def failure(status, text, headers=None):
     return status, {"error": {"message": text}}, headers or {}
+
+
+def chunk(finish_reason=None, **delta):
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+
+
+def streamed(chunks, done=True):
+    """A stream, which takes each chunk only when the one before has been sent."""
+    events = (f"data: {json.dumps(one)}\n\n" for one in chunks)
+    return 200, chain(events, ["data: [DONE]\n\n"] * done), {"content-type": "text/event-stream"}
 
 
 def wants(name, arguments, **fields):
@@ -32,6 +43,7 @@ class Provider(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.seen.append((self.path, self.headers.get("authorization"), request))
+        self.server.headers = self.headers
         replies = self.server.replies
         reply = replies[min(len(self.server.seen), len(replies)) - 1]
         reply = reply(request) if callable(reply) else reply

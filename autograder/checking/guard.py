@@ -24,6 +24,7 @@ import httpx2
 from autograder.checking.event_loops import loop_aside
 from autograder.checking.watchdog import Stopped, Watchdog, time_limit
 from autograder.process import heap_aside, swapped
+from course.models import rules
 from course.support.environment import SWITCH
 from course.support.front_end import kernel
 
@@ -153,6 +154,8 @@ def _stand_ins() -> Iterator[tuple[Any, Namespace]]:
     yield vars(getpass), {"getpass": _input}
     yield vars(os), {"_exit": _exit}
     yield os.environ, {SWITCH: "0"}
+    # A check enforces only what its statement says.
+    yield vars(rules), {"HOLDS_OPENAIS_OWN": False}
     if kernel() is not None:
         # IPython's own `exit` raises nothing: it asks the kernel to shut down.
         yield vars(kernel().shell), {"ask_exit": _exit}

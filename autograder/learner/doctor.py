@@ -142,7 +142,9 @@ class _Probes:
 
     def _reply(self, *messages: Json, **options: object) -> Json:
         request = {"model": self._name, "messages": list(messages), "temperature": 0, **options}
-        return self._model(request)
+        reply = self._model(request)
+        assert isinstance(reply, dict)
+        return reply
 
     def _text(self, prompt: str, system: str = "", **options: object) -> str:
         first = [{"role": "system", "content": system}] if system else []

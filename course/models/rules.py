@@ -1,14 +1,27 @@
-"""The requests that hosted chat APIs refuse with a 400."""
+"""Some of the requests that OpenAI's chat API refuses with a 400. It has more rules than these."""
 
+import math
 import re
 from typing import Any
 
+from course.kit.schemas import arrays_without_items
 from course.runs.trace import message_text
 from course.support.json_data import Json, dig
 
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 ROLES = ("system", "developer", "user", "assistant", "tool")
 MAX_STOPS = 4
+MAX_TOOLS = 128
+# No exercise states the rules of `enforce_openais_own`, so a check turns this off.
+HOLDS_OPENAIS_OWN = True
+RANGES = {
+    "temperature": (0, 2),
+    "top_p": (0, 1),
+    "frequency_penalty": (-2, 2),
+    "presence_penalty": (-2, 2),
+    "max_tokens": (1, math.inf),
+    "max_completion_tokens": (1, math.inf),
+}
 
 
 class Refusal(Exception):
@@ -40,6 +53,32 @@ def enforce(request: Json) -> None:
     wants_json = dig(request.get("response_format"), "type") == "json_object"
     if wants_json and not any("json" in message_text(message).lower() for message in messages):
         raise Refusal("json_word", 'response_format json_object needs the word "json" in messages')
+
+
+def enforce_openais_own(request: Json) -> None:
+    """The same for rules that other servers may lack, on a request that has passed `enforce`."""
+    tools = request.get("tools") or []
+    if request.get("parallel_tool_calls") is not None and not tools:
+        raise Refusal("openai", "parallel_tool_calls is allowed only together with tools")
+    if request.get("stream_options") is not None and not request.get("stream"):
+        raise Refusal("openai", "stream_options is allowed only together with stream")
+    for name, (low, high) in RANGES.items():
+        value = request.get(name)
+        if value is not None and not (isinstance(value, int | float) and low <= value <= high):
+            span = f"from {low} to {high}".replace("to inf", "up")
+            raise Refusal("openai", f"{name} must be a number {span}")
+    if len(tools) > MAX_TOOLS:
+        raise Refusal("openai", f"tools may hold at most {MAX_TOOLS} schemas")
+    schemas = {tool["function"]["name"]: tool["function"].get("parameters") for tool in tools}
+    chosen = dig(request.get("tool_choice"), "function", "name")
+    if isinstance(chosen, str) and chosen not in schemas:
+        raise Refusal("openai", f"tool_choice names {chosen!r}, which is not among the tools")
+    for name, schema in schemas.items():
+        if schema and not (dig(schema, "type") == "object" and "properties" in schema):
+            needs = "the type object, and properties, which may be {}"
+            raise Refusal("openai", f"the parameters of {name} need {needs}")
+        if any(arrays_without_items(schema)):
+            raise Refusal("openai", f"an array in the parameters of {name} has no items")
 
 
 def _check_message(where: str, message: Any) -> None:

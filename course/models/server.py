@@ -2,19 +2,19 @@
 
 import functools
 import json
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import httpx2
-from openai import APIError, OpenAI
+from openai import APIError
 
 from course.kit.types import Chat
-from course.models.rules import Refusal, enforce, stop_sequences
-from course.runs.sdk import OWN_HOST
+from course.models import rules, streams
+from course.models.rules import Refusal, stop_sequences
+from course.runs.sdk import OwnClient
 from course.runs.tokens import estimate_tokens
-from course.runs.trace import Histories, ModelCall, record
+from course.runs.trace import Histories, ModelCall, open_traces, record
 from course.support.json_data import Json
 
 OnStop: TypeAlias = Literal["honour", "ignore", "refuse"]
@@ -45,7 +45,7 @@ class CapReached(BaseException):
 
 
 _ENDINGS: dict[type, str] = {ScriptEnded: "script_ended", CapReached: "cap"}
-Model: TypeAlias = Callable[[Json], Json | HttpFailure]
+Model: TypeAlias = Callable[[Json], Json | HttpFailure | streams.Arriving]
 
 
 class Server:
@@ -62,9 +62,9 @@ class Server:
 
     def chat(self, name: str) -> Chat:
         """The SDK's `create`, bound to this server."""
-        client = OpenAI(
+        client = OwnClient(
             api_key="no key is needed",
-            base_url=f"http://{OWN_HOST}/v1",
+            base_url="http://scripted.invalid/v1",
             http_client=httpx2.Client(transport=httpx2.MockTransport(self._handle)),
             # The SDK's retries would use up a script and sleep between tries.
             max_retries=0,
@@ -74,7 +74,10 @@ class Server:
     def _handle(self, http: httpx2.Request) -> httpx2.Response:
         request: Json = json.loads(http.content)
         try:
-            enforce(request)
+            rules.enforce(request)
+            # A live server speaks for itself.
+            if self._scripted and rules.HOLDS_OPENAIS_OWN:
+                rules.enforce_openais_own(request)
             if self._on_stop == "refuse" and stop_sequences(request):
                 raise Refusal("stop_refused", "this model does not support the parameter stop")
             self._histories.share(request)
@@ -82,40 +85,60 @@ class Server:
         except Refusal as refusal:
             return self._fail(request, HttpFailure(400, str(refusal)), refusal.code)
         except (ScriptEnded, CapReached, APIError) as error:
-            code = _ENDINGS.get(type(error), "http")
-            record(ModelCall(request, error=str(error), code=code, scripted=self._scripted))
+            record(self._failed(request, str(error), _ENDINGS.get(type(error), "http")))
             raise
         if isinstance(reply, HttpFailure):
             return self._fail(request, reply, "http")
+        if isinstance(reply, streams.Arriving):
+            return self._relay(request, reply)
         return self._complete(request, dict(reply))
 
     def _complete(self, request: Json, message: Json) -> httpx2.Response:
+        record(call := self._settled(request, message))
+        if request.get("stream"):
+            return streams.response(request, streams.words(message), lambda: call)
+        choice = {"index": 0, "message": message, "finish_reason": call.finish_reason}
+        body = streams.head(request, "chat.completion") | {"choices": [choice]}
+        return _json_response(200, body | {"usage": streams.usage(call)})
+
+    def _relay(self, request: Json, reply: streams.Arriving) -> httpx2.Response:
+        """Pass a reply on as it comes, and record it once it has ended or is dropped."""
+        traces, failures = open_traces(), list[ModelCall]()
+
+        def pieces() -> Iterator[Json]:
+            try:
+                yield from streams.screened(reply.pieces, self._stops(request))
+            except APIError as error:
+                failures.append(self._failed(request, str(error), "http"))
+                raise
+
+        @functools.cache
+        def settle() -> ModelCall:
+            message = reply.end()
+            record(call := failures[0] if failures else self._settled(request, message), traces)
+            return call
+
+        return streams.response(request, pieces(), settle)
+
+    def _stops(self, request: Json) -> list[str]:
+        return [stop for stop in stop_sequences(request) if stop and self._on_stop == "honour"]
+
+    def _settled(self, request: Json, message: Json) -> ModelCall:
+        """The call that this message answers. The message is left as the client is to get it."""
         usual = "tool_calls" if message.get("tool_calls") else "stop"
-        finish_reason = message.pop("finish_reason", None) or usual
-        if self._on_stop == "honour" and isinstance(text := message.get("content"), str):
-            cuts = [text.index(stop) for stop in stop_sequences(request) if stop and stop in text]
-            message["content"] = text[: min(cuts, default=len(text))]
+        ending = message.pop("finish_reason", None) or usual
+        if isinstance(text := message.get("content"), str):
+            message["content"] = streams.before(text, self._stops(request))
+            ending = usual if ending == "length" and message["content"] != text else ending
         sent = [request["messages"], request.get("tools")]
         read, wrote = message.pop("usage", None) or map(estimate_tokens, (sent, message))
-        record(ModelCall(request, message, None, None, finish_reason, read, wrote, self._scripted))
+        return ModelCall(request, message, None, None, ending, read, wrote, self._scripted)
 
-        head = {"id": "chatcmpl-scripted", "created": 0, "model": request.get("model")}
-        usage = {"prompt_tokens": read, "completion_tokens": wrote, "total_tokens": read + wrote}
-        if not request.get("stream"):
-            choice = {"index": 0, "message": message, "finish_reason": finish_reason}
-            body = {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
-            return _json_response(200, body)
-        chunks: list[Json] = [{"choices": [{"index": 0, "delta": d}]} for d in _deltas(message)]
-        chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": finish_reason}]})
-        if (request.get("stream_options") or {}).get("include_usage"):
-            chunks.append({"choices": [], "usage": usage})
-        lines = [json.dumps({**head, "object": "chat.completion.chunk", **c}) for c in chunks]
-        stream = "".join(f"data: {line}\n\n" for line in [*lines, "[DONE]"])
-        return httpx2.Response(200, text=stream, headers={"content-type": "text/event-stream"})
+    def _failed(self, request: Json, error: str, code: str) -> ModelCall:
+        return ModelCall(request, error=error, code=code, scripted=self._scripted)
 
     def _fail(self, request: Json, failure: HttpFailure, code: str) -> httpx2.Response:
-        error = f"{failure.status}: {failure.message}"
-        record(ModelCall(request, error=error, code=code, scripted=self._scripted))
+        record(self._failed(request, f"{failure.status}: {failure.message}", code))
         return _json_response(failure.status, {"error": {"message": failure.message, "code": code}})
 
 
@@ -123,13 +146,3 @@ def _json_response(status: int, body: Json) -> httpx2.Response:
     # Escaped to ASCII, so that half a surrogate pair crosses the wire as it does from real servers.
     headers = {"content-type": "application/json"}
     return httpx2.Response(status, text=json.dumps(body), headers=headers)
-
-
-def _deltas(message: Json) -> Iterator[Json]:
-    yield {"role": "assistant"}
-    for key in ("reasoning_content", "content"):
-        yield from ({key: word} for word in re.findall(r"\S+\s*|\s+", message.get(key) or ""))
-    for index, call in enumerate(message.get("tool_calls") or []):
-        function = call["function"]
-        yield {"tool_calls": [{**call, "index": index, "function": {**function, "arguments": ""}}]}
-        yield {"tool_calls": [{"index": index, "function": {"arguments": function["arguments"]}}]}

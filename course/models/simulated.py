@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from course.kit.types import Chat
 from course.models.reading import PARAMETERS, Reading, read
 from course.models.script import Call, Reply, call, say, scripted
+from course.runs.trace import SIMULATED
 from course.support.json_data import Json
 from course.world.questions import FILE, Question, cities_in, joined
 from course.world.tasks import check_rate
 
-NAME = "simulated"
 # How many look-ups after a user message it can be trusted not to drift.
 ATTENTION = 3
 NO_TASK = "I am a simulated model, and I find none of my tasks here. Pass it on word for word."
@@ -42,7 +42,7 @@ def simulated(
     bad draft. The same seed and the same requests give the same replies.
     """
     rates = {"drift": drift, "slip": slip, "garble": garble, "repeat": repeat, "lenient": lenient}
-    return scripted(Simulator(rates, seed), repeat=True, max_calls=sys.maxsize, model=NAME)
+    return scripted(Simulator(rates, seed), repeat=True, max_calls=sys.maxsize, model=SIMULATED)
 
 
 class Simulator:
@@ -125,7 +125,7 @@ class _Turn:
         elif question and len(known) > 1 and not drifts and "calculate" in usable:
             expression = question.expression(known)
             # A bracket after the name marks a list of tools, which is no instruction.
-            if seen.says(r"\bcalculat\w+\b(?!\()") and seen.result_of(expression) is None:
+            if seen.says(r"\bcalculat\w+\b(?![(\[])") and seen.result_of(expression) is None:
                 calls = [call("calculate", expression=expression)]
         if "update_todos" in usable and len(needs) + file > 1 and not drifts:
             todos = {"todos": [f"[{'x' if done else ' '}] {text}" for _, text, done in needs]}

@@ -18,6 +18,11 @@ def remember(key: str) -> None:
         _keys.update({key, json.dumps(key)[1:-1]})
 
 
+def known_keys() -> list[str]:
+    """The keys that are being hidden."""
+    return list(_keys)
+
+
 def without_keys(value: T) -> T:
     """The value, with each key masked in its texts. A part that holds none is not copied."""
     masked: T = _masked(value) if _keys else value

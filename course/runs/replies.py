@@ -21,15 +21,17 @@ def outcome_of(body: bytes) -> Json:
     written = [item for value in values for item in _items(value, "output")]
     written += [choice["message"] for choice in choices if isinstance(choice.get("message"), dict)]
     if deltas := [choice["delta"] for choice in choices if isinstance(choice.get("delta"), dict)]:
-        written = [_from_deltas(deltas)]
+        written = [from_deltas(deltas)]
     if not written:
         return {"error": "The response held no reply."}
     written = [one if "type" in one else one | {"role": "assistant"} for one in written]
     ends = [str(choice["finish_reason"]) for choice in choices if choice.get("finish_reason")]
+    cut = as_text(dig(values[-1], "incomplete_details", "reason") or "")
+    ends += [cut.replace("max_output_tokens", "length")] if cut else []
     return {
         "reply": joined(plain_messages(filter(is_message, written))),
         "finish_reason": ends[-1] if ends else None,
-        "usage": next(filter(None, map(_usage, reversed(values))), None),
+        "usage": next(filter(None, map(usage_in, reversed(values))), None),
     }
 
 
@@ -46,9 +48,14 @@ def _items(value: object, key: str) -> list[Json]:
     return [one for one in found if isinstance(one, dict)] if isinstance(found, list) else []
 
 
-def _from_deltas(deltas: list[Json]) -> Json:
+def from_deltas(deltas: list[Json]) -> Json:
+    """The message that a stream's pieces make up, with what a provider wants back of it."""
+
     def text(pieces: list[Json], *keys: str) -> str:
         return "".join(text_of(dig(piece, *keys) or "") for piece in pieces)
+
+    def first(pieces: list[Json], *keys: str) -> Any:
+        return next(filter(None, (dig(piece, *keys) for piece in pieces)), None)
 
     calls: list[list[Json]] = []
     latest: dict[str, list[Json]] = {}
@@ -59,13 +66,19 @@ def _from_deltas(deltas: list[Json]) -> Json:
             calls.append(latest[index])
         latest[index].append(piece)
     return {
-        "content": text(deltas, "content") or text(deltas, "refusal"),
-        "reasoning_content": text(deltas, "reasoning_content") or text(deltas, "reasoning"),
+        "content": text(deltas, "content") or text(deltas, "refusal") or None,
+        "reasoning_content": text(deltas, "reasoning_content") or text(deltas, "reasoning") or None,
+        "reasoning_details": [one for d in deltas for one in _items(d, "reasoning_details")]
+        or None,
+        "extra_content": first(deltas, "extra_content"),
         "tool_calls": [
             {
                 "id": pieces[0].get("id"),
-                "name": next(filter(None, (dig(one, "function", "name") for one in pieces)), ""),
-                "arguments": text(pieces, "function", "arguments"),
+                "function": {
+                    "name": first(pieces, "function", "name") or "",
+                    "arguments": text(pieces, "function", "arguments"),
+                },
+                "extra_content": first(pieces, "extra_content"),
             }
             for pieces in calls
         ],
@@ -79,7 +92,8 @@ def _begins_another(piece: Json, first: Json) -> bool:
     return bool(name and first_name and not is_repeat)
 
 
-def _usage(value: object) -> tuple[int, int] | None:
+def usage_in(value: object) -> tuple[int, int] | None:
+    """The tokens that a response says were read and written."""
     for names in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens")):
         read, wrote = (dig(value, "usage", name) for name in names)
         if isinstance(read, int) and isinstance(wrote, int) and read > 0:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -80,12 +80,23 @@ def save_run(trace: Trace, path: str | Path) -> Path:
     path = Path(path)
     if path.exists() and not _holds_a_run(path):
         raise FileExistsError(f"{path} exists and is not a saved run. Choose another name.")
+    text = json.dumps(to_content(trace), default=str, indent=1) + "\n"
+    if len(text) > MAX_BYTES:
+        raise ValueError(f"This run needs more than the {MAX_BYTES >> 20} MB that a file may have.")
+    write_atomically(path, text)
+    return path
+
+
+def to_content(trace: Trace) -> Json:
+    """What a file holds of a trace."""
     entries: list[Json] = []
     previous: list[Json] = []
     for event in trace.events:
         entry: Json = {"kind": _KINDS[type(event)], "event": dict(vars(event))}
         if isinstance(event, ModelCall):
             entry["shared"] = shared = shared_length(previous, event.messages) if event.reply else 0
+            if origin := entry["event"].pop("origin"):
+                entry["event"]["origin"] = asdict(origin)
             if event.reply:
                 entry["event"]["request"] = {**event.request, "messages": event.messages[shared:]}
                 previous = event.messages
@@ -95,11 +106,13 @@ def save_run(trace: Trace, path: str | Path) -> Path:
     # Version 2 only adds steps. A run without them stays readable for older installations.
     version = 2 if any(isinstance(event, StepChange) for event in trace.events) else 1
     content = {"format": FORMAT, "version": version, "title": trace.title, "error": trace.error}
-    text = json.dumps(content | {"events": entries}, default=str, indent=1) + "\n"
-    if len(text) > MAX_BYTES:
-        raise ValueError(f"This run needs more than the {MAX_BYTES >> 20} MB that a file may have.")
-    write_atomically(path, text)
-    return path
+    return content | {"events": entries}
+
+
+def from_content(content: Json) -> Trace:
+    """The trace that `to_content` was given."""
+    saved = _File.model_validate(content)
+    return Trace(saved.title, _events(saved), saved.error)
 
 
 def load_run(path: Path) -> Trace:
@@ -113,8 +126,7 @@ def load_run(path: Path) -> Trace:
     if isinstance(version, int | float) and version > VERSION:
         raise ValueError(f"{path} has format version {version!r}. Upgrade Loopbook to open it.")
     with naming_damage(path):
-        saved = _File.model_validate(content)
-        return Trace(saved.title, _events(saved), saved.error)
+        return from_content(content)
 
 
 @contextmanager

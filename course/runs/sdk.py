@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from openai import APIError
+from openai import APIError, OpenAI
 from openai._base_client import AsyncAPIClient, SyncAPIClient
 
 from course.runs.keys import remember
@@ -19,8 +19,10 @@ from course.support.json_data import Json
 from course.support.patches import Patch
 
 T = TypeVar("T")
-# The host of the course's own server, which records its calls itself.
-OWN_HOST = "scripted.invalid"
+
+
+class OwnClient(OpenAI):
+    """A client of the course's, whose calls the course's own server records."""
 
 
 class Tap(Generic[T]):
@@ -90,7 +92,7 @@ class Tap(Generic[T]):
 def _model_request(client: Any, http: Any) -> Json | None:
     """The JSON of a request for a reply, as Chat Completions would have it."""
     is_chat = http.url.path.endswith(("/chat/completions", "/responses")) and http.method == "POST"
-    if not is_chat or client.base_url.host == OWN_HOST:
+    if not is_chat or isinstance(client, OwnClient):
         return None
     for header in ("authorization", "api-key"):
         remember(http.headers.get(header, "").removeprefix("Bearer "))

@@ -11,6 +11,7 @@ from course.kit import hook
 from course.kit.hook import ToolRun
 from course.kit.types import StepState, Verdict
 from course.runs.keys import without_keys
+from course.runs.origin import Origin
 from course.runs.scope import Scopes, strand
 from course.runs.sdk import Tap
 from course.runs.tokens import estimate_tokens
@@ -18,6 +19,8 @@ from course.support.json_data import Json
 
 # The `code` of the messages at a chat log's end, of which nobody knows whether they were sent.
 UNANSWERED = "unanswered"
+# The name of the simulated model.
+SIMULATED = "simulated"
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,23 @@ class ModelCall:
     estimated: bool = False
     # Whether it was read from a chat log, which has the messages and not the request as it was.
     logged: bool = False
+    # Where it comes from, if it is part of a recording.
+    origin: Origin | None = None
     # The thread or task that made it.
     strand: int = field(default=0, compare=False, repr=False)
+
+    @property
+    def model(self) -> str:
+        """The name of the model that was asked."""
+        name = self.origin.model if self.origin else self.request.get("model")
+        return str(name or "unnamed model")
+
+    @property
+    def source(self) -> str:
+        """What kind of model that was: scripted, simulated, recorded, live, or a chat log's."""
+        if self.scripted:
+            return SIMULATED if self.model == SIMULATED else "scripted"
+        return "recorded" if self.origin else "chat log" if self.logged else "live"
 
     @property
     def messages(self) -> list[Json]:
@@ -141,6 +159,11 @@ class Trace:
         return [event for event in self.events if isinstance(event, ToolRun) and event.ran]
 
     @property
+    def origin(self) -> Origin | None:
+        """For a recorded run: its model, quantisation, server, settings and date."""
+        return next((call.origin for call in self.model_calls if call.origin), None)
+
+    @property
     def tokens(self) -> int:
         """Tokens in and out over all calls. A scripted model estimates them."""
         return sum(call.prompt_tokens + call.completion_tokens for call in self.model_calls)
@@ -179,6 +202,11 @@ def record(event: Event, traces: list[Trace] | None = None) -> None:
             trace.add(event)
 
 
+def open_traces() -> list[Trace]:
+    """The traces that the caller is inside."""
+    return _scopes.current()
+
+
 def _record_overheard(traces: list[Trace], request: Json, outcome: Json) -> None:
     _overheard.share(request)
     if "error" in outcome:
@@ -201,7 +229,7 @@ def _record_overheard(traces: list[Trace], request: Json, outcome: Json) -> None
 
 
 _overheard = Histories()
-_tap: Tap[Trace] = Tap(lambda: _scopes.current(), _record_overheard)
+_tap: Tap[Trace] = Tap(open_traces, _record_overheard)
 _scopes: Scopes[Trace] = Scopes(_tap.patches)
 hook.listeners.append(record)
 

@@ -14,7 +14,8 @@ from autograder.checking.rules import Cause, Rule, lacks
 from autograder.stages.ch10_evaluation.capstone_model import CapstoneModel, Manner, Served
 from course import Result, ScriptEnded, Task, Toolbox, Trace, calculate, scripted
 from course.models.reading import read
-from course.models.simulated import ATTENTION, NAME
+from course.models.simulated import ATTENTION
+from course.runs.trace import SIMULATED
 from course.support.text import count
 from course.world.places import CITIES
 from course.world.questions import FILE, draw_question, find_question, joined
@@ -104,7 +105,7 @@ class Unseen:
         budget = options.get("max_calls", BUDGET)
         trace.events.clear()
         # A little slack, so that a near miss gets a count in its report.
-        chat = scripted(self.model, repeat=True, max_calls=budget + 3, model=NAME)
+        chat = scripted(self.model, repeat=True, max_calls=budget + 3, model=SIMULATED)
         try:
             return agent(chat, self.task.question, self.tools(), **options)
         finally:

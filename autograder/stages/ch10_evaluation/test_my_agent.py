@@ -16,7 +16,7 @@ from autograder.stages.ch10_evaluation.held_out_tasks import (
 )
 from course import http_error, scripted
 from course.models.reading import DEGREES
-from course.models.simulated import NAME
+from course.runs.trace import SIMULATED
 from solutions.hybrids import OutOfCalls
 
 FROST = range(-45, -5)
@@ -129,7 +129,7 @@ def test_my_agent_lets_an_http_error_through(my_agent, trace, token):
         for good in range(len(trace.model_calls)):
             case, failure = new_case(), http_error((401, 500, 429)[good % 3])
             script = [*[case.model] * good, failure]
-            chat = scripted(*script, repeat=True, max_calls=BUDGET + 3, model=NAME)
+            chat = scripted(*script, repeat=True, max_calls=BUDGET + 3, model=SIMULATED)
             trace.events.clear()
             my_agent.begin_case()
             try:

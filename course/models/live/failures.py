@@ -1,108 +1,185 @@
-"""Each way in which a live call fails, as the SDK's own error with one sentence on what to do."""
+"""Each way in which a live call fails, as the SDK's own error with one line of advice.
 
+The advice names a cause only when the server's reply shows it, and quotes what the server said.
+"""
+
+import os
 import re
 from typing import TypeVar
 
 import httpx2
 import openai
 
+from course.kit.replies.text import as_text
+from course.models.live.complaints import Complaint
 from course.models.live.settings import Settings
 from course.runs.keys import MASK, without_keys
+from course.support.text import clip
 
-E = TypeVar("E", bound=BaseException)
-MAX_QUOTE = 200
+E = TypeVar("E", bound=openai.APIError)
+MAX_QUOTE = 400
 
 _KINDS: dict[int, type[openai.APIStatusError]] = {
     400: openai.BadRequestError,
     401: openai.AuthenticationError,
     403: openai.PermissionDeniedError,
     404: openai.NotFoundError,
+    409: openai.ConflictError,
     422: openai.UnprocessableEntityError,
     429: openai.RateLimitError,
 }
-# What a server's words mean, whatever status it sends them with.
-_BAD_KEY = re.compile(r"api.?key.{0,20}(invalid|not valid)|(invalid|incorrect).{0,10}api.?key")
-_NO_MODEL = re.compile(r"model.{0,120}(not.found|not.exist)|(unknown|invalid|no such).model")
-_NO_CREDIT = re.compile(r"insufficient.(quota|balance)|billing")
-_TOO_LONG = re.compile(r"context.(length|size|window)|too many tokens")
-NO_TOOLS = re.compile(r"tool.choice.{0,40}requires|not support.{0,20}(tool|function)|--jinja")
+_BAD_KEY = r"api.?key\W{1,3}(is )?(invalid|not valid)|(invalid|incorrect).{0,3}api.?key"
+_ABOUT_A_KEY = r"key|token|credential|unauthori[sz]ed|authenticat|^\W*$"
+_NO_CREDIT = r"insufficient.(quota|balance|credit|funds)|credit balance is too low"
+_NO_MODEL = (
+    r"model\W{1,3}(\S+ )?(is |was |does )?not.(found|exist)|model_not_found"
+    r"|(unknown|invalid|no such) model\b(?! [a-z])|not a valid model"
+)
+_NO_TOOLS = (
+    r"tool.choice.{0,40}requires|(not|no endpoints found that) support (tools|tool use|tool call|"
+    r"function call)|tool(s| use| calling) (is|are) not supported\b(?! (when|with|in))|--jinja"
+)
+_TOO_LONG = (
+    r"(exceed|maximum|longer than).{0,40}context.(length|size|window)|context.length.exceeded"
+    r"|prompt is too long"
+)
+_NO_API = r"^\W*(404\W*)?((page|route|file) )?not found\W*(\(.*)?$|invalid url|cannot post|<html|^$"
+_PROXIES = ("all_proxy", "https_proxy", "http_proxy", "no_proxy")
 
 
-def refusal(settings: Settings, status: int, said: str) -> openai.APIStatusError:
-    """The error for an answer with this status, and these words of the server's."""
+def refusal(settings: Settings, complaint: Complaint) -> openai.APIStatusError:
+    """The error for a server's complaint."""
+    status = complaint.status
+    other = openai.InternalServerError if status >= 500 else openai.APIStatusError
     response = httpx2.Response(status, request=_request(settings))
-    kind = _KINDS.get(
-        status, openai.InternalServerError if status >= 500 else openai.APIStatusError
-    )
-    sentence = _advice(settings, status, said)
-    return _brief(kind(sentence, response=response, body={"message": sentence}))
+    sentence = _advice(settings, complaint)
+    error = _KINDS.get(status, other)("", response=response, body={"message": sentence})
+    return _saying(error, sentence)
 
 
-def no_answer(settings: Settings, cause: Exception | None) -> openai.APIConnectionError:
-    """The error for a request that got no usable answer. Without a cause, it was not a reply."""
-    where, request = settings.address, _request(settings)
-    error: openai.APIConnectionError
-    if isinstance(cause, httpx2.TimeoutException) and not isinstance(cause, httpx2.ConnectTimeout):
-        error = openai.APITimeoutError(request)
-        error.message = (
-            f"The model gave no reply within {settings.seconds:g} seconds: try again, raise "
-            "LLM_TIMEOUT, or use a faster model."
+def no_reply(settings: Settings, body: object) -> openai.APIConnectionError:
+    """The error for a response that is neither a reply nor a complaint."""
+    sentence = f"What {settings.address} sent is no chat reply"
+    if isinstance(body, dict):
+        return _unconnected(settings, f"{sentence}: {_quote(settings, as_text(body))}.")
+    return _unconnected(settings, f"{sentence}: check LLM_BASE_URL, which often ends in /v1.")
+
+
+def lost(settings: Settings, error: BaseException) -> openai.APIConnectionError:
+    """The error for a request that got no response, or only a part of one."""
+    where, cause = settings.address, error.__cause__ or error
+    said = _quote(settings, str(cause) or type(cause).__name__)
+    proxies = [name for name in _proxy_settings(settings) if name.lower() != "no_proxy"]
+    also = f", and the proxy in {' or '.join(proxies)}" if proxies else ""
+    if isinstance(cause, httpx2.ReadTimeout):
+        return _saying(
+            openai.APITimeoutError(_request(settings)),
+            f"The model gave no whole reply within {settings.seconds:g} seconds: try again, raise "
+            "LLM_TIMEOUT, or use a faster model.",
         )
-        error.args = (error.message,)
-        return _brief(error)
-    if cause is None:
-        sentence = (
-            f"What {where} sent is no chat reply: check LLM_BASE_URL, which often ends in /v1."
-        )
-    elif re.search("SSL|TLS|certificate", str(cause)):
-        sentence = (
-            f"No secure connection to {where} could be made: check http or https in LLM_BASE_URL."
-        )
+    if isinstance(cause, httpx2.ProxyError):
+        sentence = f"The proxy in {' or '.join(proxies)} did not connect to {where}: {said}."
+    elif not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+        sentence = f"The exchange with {where} broke off: {said}."
+    elif re.search("wrong.version.number|record.layer.failure", said, re.I):
+        sentence = f"{where} does not speak https: check http or https in LLM_BASE_URL{also}."
+    elif re.search("SSL|TLS|certificate", said):
+        sentence = f"No secure connection to {where} could be made: {said}."
     else:
+        sentence = f"Nothing answers at {where}: check LLM_BASE_URL and the server{also} ({said})."
+    return _unconnected(settings, sentence)
+
+
+def no_client(settings: Settings, error: Exception) -> openai.APIConnectionError:
+    """The error for an environment in which httpx cannot even make a client."""
+    proxies = _proxy_settings(settings)
+    if socks := [name for name in proxies if os.environ[name].lower().startswith("socks")]:
         sentence = (
-            f"Nothing answers at {where}: check LLM_BASE_URL, and that the server is running."
+            f"The SOCKS proxy in {' and '.join(socks)} cannot be used: unset it, or write it as "
+            "socks5://HOST:PORT and install the package socksio."
         )
-    return _brief(openai.APIConnectionError(message=without_keys(sentence), request=request))
+    elif proxies and not isinstance(error, OSError):
+        sentence = f"A proxy setting cannot be read: check {', '.join(proxies)}."
+    else:
+        sentence = f"No connection can be prepared: {_quote(settings, repr(error))}."
+    return _unconnected(settings, sentence)
 
 
-def _advice(settings: Settings, status: int, said: str) -> str:
-    words, where, model = said.lower(), settings.address, settings.model
-    if status == 401 or _BAD_KEY.search(words):
+def _advice(settings: Settings, complaint: Complaint) -> str:
+    where, status, provider = settings.address, complaint.status, clip(complaint.provider, 40)
+    is_ours = not provider
+    if is_ours and complaint.says(_ABOUT_A_KEY if status == 401 else _BAD_KEY):
         # The server's own words are left out, because they often hold a part of the key.
         fault = "refused the key" if settings.key else "wants a key"
-        advice = f"{where} {fault}: set LLM_API_KEY to a key from that provider."
-    elif status == 402 or _NO_CREDIT.search(words):
-        advice = f"Your account at {where} has no credit left: add some, or use another provider."
-    elif status == 429:
-        advice = f"{where} says that you are over its rate limit: wait a minute, and try again."
-    elif NO_TOOLS.search(words):
-        advice = (
+        return without_keys(f"{where} {fault}: set LLM_API_KEY to a key from that provider.")
+    who = f"{provider}, behind {where}," if provider else where
+    said = _quote(settings, complaint.words)
+    if cause := _cause(settings, complaint, who):
+        return without_keys(f"{cause} (it said {said})." if complaint.words else f"{cause}.")
+    meaning = ", the status for a rate limit" * (status == 429)
+    return without_keys(f"{who} failed with {status}{meaning}: {said}.")
+
+
+def _cause(settings: Settings, complaint: Complaint, who: str) -> str:
+    """What went wrong and what to do, if the complaint shows that."""
+    says, status, model = complaint.says, complaint.status, settings.model
+    if says(_NO_CREDIT) and not complaint.provider:
+        return f"Your account at {who} has no credit left: add some, or use another provider"
+    if status == 429:
+        return _rate_limit(complaint, who)
+    if says(_NO_TOOLS):
+        return (
             f"{model} takes no tool calls on this server: start the server with them switched on, "
-            "or choose another model."
+            "or choose another model"
         )
-    elif _NO_MODEL.search(words):
-        advice = f"{where} has no model called {model}: set LLM_MODEL to one that it lists."
-    elif _TOO_LONG.search(words):
-        advice = (
-            f"The history has outgrown the context of {model}: allow fewer steps, or give the "
-            "server a larger context."
+    if says(_NO_MODEL) and not complaint.provider:
+        return f"{who} offers you no model called {model}: set LLM_MODEL to one that it lists"
+    if says(_TOO_LONG):
+        return (
+            f"The request has outgrown the context of {model}: allow fewer steps or a shorter "
+            "reply, or give the server a larger context"
         )
-    elif status in (404, 405) or status < 400:
-        advice = f"There is no chat API at {where}: check LLM_BASE_URL, which often ends in /v1."
-    else:
-        said = said.replace(settings.key, MASK) if settings.key else said
-        quote = "".join(filter(str.isprintable, " ".join(without_keys(said).split())))[:MAX_QUOTE]
-        todo = "try again later" if status >= 500 else "check your key's rights, and LLM_EXTRA"
-        advice = f'{where} failed with {status}, "{quote}": {todo}.'
-    return without_keys(advice)
+    if status < 400 or status == 405 or (status == 404 and says(_NO_API)):
+        return f"There is no chat API at {who}: check LLM_BASE_URL, which often ends in /v1"
+    return ""
+
+
+def _rate_limit(complaint: Complaint, who: str) -> str:
+    over = f"{who} says that you are over its rate limit"
+    if complaint.says("request too large"):
+        return f"This one request is more than the rate limit of {who} allows: send a smaller one"
+    if re.search(r"per.?day|daily", complaint.whole, re.I):
+        return f"{over} for a day: go on later, or use another model"
+    is_brief = re.search(r"per.?(min|sec)", complaint.whole, re.I)
+    if is_brief or (complaint.says(r"rate.?limit") and not complaint.says("hour|week|month")):
+        return f"{over}: wait a minute, and try again"
+    return ""
+
+
+def _quote(settings: Settings, said: str) -> str:
+    said = said.replace(settings.key, MASK) if len(settings.key) > len("ollama") else said
+    # A server may show a key's two ends, with stars between them.
+    said = re.sub(r"[\w-]*\*{3,}[\w-]+", MASK, without_keys(said))
+    return f'"{clip(said, MAX_QUOTE)}"'
+
+
+def _proxy_settings(settings: Settings) -> list[str]:
+    names = [name for name, value in os.environ.items() if value and name.lower() in _PROXIES]
+    return [] if settings.is_local else sorted(names)
+
+
+def _unconnected(settings: Settings, sentence: str) -> openai.APIConnectionError:
+    return _saying(openai.APIConnectionError(request=_request(settings)), sentence)
 
 
 def _request(settings: Settings) -> httpx2.Request:
-    """A stand-in for the real request, whose headers hold the key."""
+    """A stand-in for the real request, whose headers and address may hold secrets."""
     return httpx2.Request("POST", f"{settings.address}/chat/completions")
 
 
-def _brief(error: E) -> E:
+def _saying(error: E, sentence: str) -> E:
     """IPython shows the sentence alone, in place of a dozen frames of the SDK."""
+    error.message = without_keys(sentence)
+    error.args = (error.message,)
     vars(error)["_render_traceback_"] = lambda: [str(error)]
     return error

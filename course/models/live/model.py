@@ -4,12 +4,14 @@ import threading
 from typing import Any
 
 from course.kit.types import Chat
-from course.models.live import wire
-from course.models.live.failures import no_answer, refusal
+from course.models.live.failures import no_reply
 from course.models.live.quirks import Quirks
 from course.models.live.settings import SettingError, Settings, read_settings
+from course.models.live.upstream import Chunks, Upstream
 from course.models.server import CapReached, Server
+from course.models.streams import Arriving
 from course.runs.keys import without_keys
+from course.runs.replies import usage_in
 from course.runs.tokens import estimate_tokens
 from course.support.front_end import nbgrader_mode
 from course.support.json_data import Json
@@ -30,7 +32,7 @@ def connect(*, max_calls: int | None = None, max_tokens: int | None = None) -> C
         if cap is not None and (isinstance(cap, bool) or not isinstance(cap, int) or cap < 1):
             raise ValueError(f"A cap is a whole number above 0, not {cap!r}.")
     model = LiveModel(settings, max_calls or settings.max_calls, max_tokens or settings.max_tokens)
-    return Server(model, "honour", scripted=False).chat(settings.model)
+    return model.chat()
 
 
 def has_replied() -> bool:
@@ -39,34 +41,41 @@ def has_replied() -> bool:
 
 
 class LiveModel:
-    """Answers a request with the live server's assistant message."""
+    """Answers a request with the live server's assistant message, and keeps to its caps."""
 
     def __init__(self, settings: Settings, max_calls: int, max_tokens: int) -> None:
         self._settings, self._max_calls, self._max_tokens = settings, max_calls, max_tokens
         self._calls = self._tokens = 0
         self._lock = threading.Lock()
         self.quirks = Quirks(settings.extra)
+        self._upstream = Upstream(settings, self.quirks)
 
-    def __call__(self, request: Json) -> Json:
+    def chat(self) -> Chat:
+        """This model, behind the course's own server."""
+        return Server(self, "honour", scripted=False).chat(self._settings.model)
+
+    def __call__(self, request: Json) -> Json | Arriving:
         _refuse_under_nbgrader()
         expected = estimate_tokens([request["messages"], request.get("tools")])
         self._charge(expected)
-        answer = self._ask(request)
+        answer = self._upstream.ask(request)
+        _replied.set()
+        if isinstance(answer, Chunks):
+            return Arriving(iter(answer), lambda: self._reply(request, answer.end(), expected))
+        return self._reply(request, answer, expected)
+
+    def _reply(self, request: Json, answer: Any, expected: int) -> Json:
         try:
             choice = answer["choices"][0]
-            reply = without_keys(self.quirks.incoming(choice["message"]))
+            reply = without_keys(self.quirks.incoming(choice["message"], request))
         except (LookupError, TypeError, AttributeError):
-            raise no_answer(self._settings, None) from None
-        _replied.set()
-        usage = answer.get("usage") if isinstance(answer.get("usage"), dict) else {}
-        read = _whole(usage.get("prompt_tokens")) or expected
-        wrote = _whole(usage.get("completion_tokens")) or estimate_tokens(reply)
+            raise no_reply(self._settings, answer) from None
+        read, wrote = usage_in(answer) or (expected, 0)
+        wrote = max(wrote, 0) or estimate_tokens(reply)
         with self._lock:
             self._tokens += read - expected + wrote
-        return reply | {
-            "finish_reason": str(choice.get("finish_reason") or ""),
-            "usage": (read, wrote),
-        }
+        ending = str(choice.get("finish_reason") or "")
+        return reply | {"finish_reason": ending, "usage": (read, wrote)}
 
     def _charge(self, tokens: int) -> None:
         """Count a call before it is sent. One that fails counts too, or retries would be free."""
@@ -82,32 +91,6 @@ class LiveModel:
             f"This chat stopped at its cap of {cap}: look for a runaway loop, and then make a new "
             f"chat, with a higher {name} if you need it."
         )
-
-    def _ask(self, request: Json) -> Any:
-        while True:
-            status, answer = wire.post(self._settings, sent := self.quirks.outgoing(request))
-            # Some gateways send an error with the status 200.
-            failed = isinstance(answer, dict) and answer.get("error") and not answer.get("choices")
-            if status == 200 and not failed:
-                return answer
-            said = _words(answer)
-            if status not in (400, 422) or not self.quirks.learn(sent, said):
-                raise refusal(self._settings, 502 if status == 200 else status, said)
-
-
-def _words(answer: Any) -> str:
-    """What a server says of an error. Each has a shape of its own for that."""
-    if isinstance(answer, list) and answer:
-        answer = answer[0]
-    error = answer.get("error", answer) if isinstance(answer, dict) else answer
-    if isinstance(error, dict) and isinstance(error.get("message"), str):
-        labels = [error[name] for name in ("param", "code") if isinstance(error.get(name), str)]
-        return " ".join([error["message"][:2000], *(f"({label})" for label in labels)])
-    return str(error)[:2000]
-
-
-def _whole(value: object) -> int:
-    return value if isinstance(value, int) and value > 0 else 0
 
 
 def _refuse_under_nbgrader() -> None:

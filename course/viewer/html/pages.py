@@ -13,7 +13,7 @@ from pathlib import Path
 from course.kit.replies.text import as_text
 from course.runs.saved import load_run, naming_damage
 from course.runs.trace import Trace
-from course.support.front_end import Display, show
+from course.support.front_end import Display, is_watched, show
 from course.support.text import clip, encodable
 from course.viewer.html.drawing import graph_html, graph_lines
 from course.viewer.html.render import render
@@ -32,7 +32,12 @@ MAX_DIFF_WORDS = 2000
 def header_html(title: str, narration: Narration, running: bool = False) -> str:
     """The title, the model, and the counts."""
     return render(
-        "header", title=title, models=narration.models, totals=narration.totals, running=running
+        "header",
+        title=title,
+        models=narration.models,
+        totals=narration.totals,
+        origin=narration.origin,
+        running=running,
     )
 
 
@@ -98,7 +103,8 @@ def run_page(title: str, narration: Narration, timed: bool = True) -> Display:
     html = header_html(title, narration) + checklists_html(narration)
     html += cards_html(blocks_of(cards, names), height if len(cards) > most else 0)
     html += panels_html(narration, timed=timed)
-    lines = [_summary(title, narration), *lane_lines(cards, names)]
+    origin = [clip(str(narration.origin), 600)] if narration.origin else []
+    lines = [_summary(title, narration), *origin, *lane_lines(cards, names)]
     for graph in narration.graphs:
         lines += graph_lines(graph)
     for name, items in _checklists(narration).items():
@@ -113,6 +119,12 @@ def show_json(value: object, title: str = "") -> None:
         whole = json.dumps(json.loads(line), indent=2, ensure_ascii=False)
     html = render("json", title=title, line=line, whole=whole)
     show(Display(encodable(f"{title} {line}".strip()), html))
+
+
+def show_run(trace: Trace) -> None:
+    """Show a run that is over, such as a recorded one, as `watch` would have left it."""
+    narration = Narration.of(trace)
+    show(run_page(trace.title, narration, timed=is_watched()))
 
 
 def open_run(path: str | Path) -> Trace:

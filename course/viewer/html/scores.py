@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from statistics import fmean
 
-from course.models.simulated import NAME
 from course.runs.trace import Trace
 from course.runs.trials import Results, Trial, interval
 from course.support.front_end import Display, show
@@ -60,8 +60,10 @@ def scores_page(results: Results, classify: Callable[[Trace], str] | None = None
     ]
     title, totals = source(results), size(results)
     heaps = list(_heaps(results, classify))
-    text = "\n".join([f"{title} ({totals})", *lines])
-    return Display(text, render("scores", title=title, totals=totals, rows=rows, heaps=heaps))
+    method = _method(results)
+    text = "\n".join(filter(None, [f"{title} ({totals})", method, *lines]))
+    html = render("scores", title=title, totals=totals, method=method, rows=rows, heaps=heaps)
+    return Display(text, html)
 
 
 def _scores(results: Results) -> list[list[str]]:
@@ -121,11 +123,27 @@ def _failed_run(trial: Trial) -> str:
 
 def source(results: Results) -> str:
     """Which model the figures come from. The traces say so, and the caller is not asked."""
-    calls = [c for trials in results.values() for one in trials for c in one.trace.model_calls]
-    labels = []
-    for name, made_up in dict.fromkeys((c.request.get("model"), c.scripted) for c in calls):
-        kind = "Simulated" if name == NAME else "Scripted"
-        labels.append(
-            f"{kind} model: no evidence about real models" if made_up else f"Live model: {name}"
-        )
+    labels = [
+        f"{call.source.capitalize()} model: "
+        + ("no evidence about real models" if call.scripted else call.model)
+        for trials in results.values()
+        for one in trials
+        for call in one.trace.model_calls
+    ]
     return "; ".join(dict.fromkeys(labels)) or "No model call was recorded"
+
+
+def _method(results: Results) -> str:
+    """How the trials that are recorded ones were made. Each had a seed of its own."""
+    found = [
+        origin for trials in results.values() for one in trials if (origin := one.trace.origin)
+    ]
+    if not found:
+        return ""
+    methods = [
+        replace(one, settings={k: v for k, v in one.settings.items() if k != "seed"}).method
+        for one in found
+    ]
+    first, last = min(one.date for one in found), max(one.date for one in found)
+    when = f"on {first}" if first == last else f"from {first} to {last}"
+    return " ".join([*dict.fromkeys(methods), f"Recorded {when}."])

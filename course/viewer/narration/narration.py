@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from course.kit.hook import ToolRun
+from course.runs.origin import Origin
 from course.runs.trace import (
     UNANSWERED,
     Checklist,
@@ -36,6 +37,7 @@ class Narration:
         self.drafts: list[Judged] = []
         self.graphs: list[Graph] = []
         self.is_over = False
+        self.origin: Origin | None = None
         # For the card of each tool run that a step made: its place, and the step's graph and id.
         self._made_by: dict[int, tuple[int, int]] = {}
         self._answers: list[Card] = []
@@ -95,10 +97,9 @@ class Narration:
         self.tokens += call.prompt_tokens + call.completion_tokens
         self._results += sum(card.kind == "observation" for card in cards)
         self._is_estimate |= call.scripted or call.estimated
-        kind = "scripted" if call.scripted else "chat log" if call.logged else "live"
+        self.origin = self.origin or call.origin
         if call.code != UNANSWERED or not self._models:
-            name = str(call.request.get("model") or "unnamed model")
-            self._models.setdefault(kind, {})[name] = None
+            self._models.setdefault(call.source, {})[call.model] = None
         lane = self.narrator.conversation
         assert lane
         if call.logged:
@@ -165,9 +166,10 @@ class Narration:
     @property
     def models(self) -> str:
         """Which models ran."""
-        if self._models in ({"scripted": {"scripted": None}}, {"scripted": {"simulated": None}}):
-            return f"{next(iter(self._models['scripted']))} model"
-        listed = [f"{kind}: {', '.join(names)}" for kind, names in self._models.items()]
+        listed = [
+            f"{kind} model" if [*names] == [kind] else f"{kind}: {', '.join(names)}"
+            for kind, names in self._models.items()
+        ]
         return "; ".join(listed) or "no model"
 
     @property

@@ -14,6 +14,10 @@ from course.viewer.narration.narrator import Narrator
 FUSE = "Blown fuse"
 # A trace shows that a run stopped, and never which line of the loop stopped it.
 _STOPPED = "A step limit ends a run so, and so does a hand-over, or a loop that stops too soon."
+_CUT = {
+    "length": "The reply reached a limit on tokens before the model had finished.",
+    "content_filter": "The provider's filter left out some or all of this reply.",
+}
 
 
 class SymptomFinder:
@@ -40,6 +44,8 @@ class SymptomFinder:
             yield card
             if isinstance(event, ModelCall) and (found := self._inspect(event, card)):
                 yield Card("trouble", card.number, found[1], found[0], card.lane)
+        if isinstance(event, ModelCall) and cards and (why := _CUT.get(event.finish_reason or "")):
+            yield Card("trouble", cards[-1].number, why, "Cut off", cards[-1].lane)
 
     def closing(self, error: str | None) -> list[Card]:
         """What is wrong with the way in which the run ended."""

@@ -98,6 +98,7 @@ class _Stepper:
         html = render(
             "step",
             heading=heading,
+            models=self._narration.models,
             sent=sent,
             request=request_html(call, new),
             outcome="" if hidden else cards_html([Block(outcome)]),

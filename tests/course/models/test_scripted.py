@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 
+from autograder import grade
 from course import ScriptEnded, Trace, call, http_error, say, scripted
+from tests.notebooks import answer, edited
 
 USER = {"role": "user", "content": "Hello"}
 CALL = {"id": "c1", "type": "function", "function": {"name": "f", "arguments": "{}"}}
@@ -118,3 +120,36 @@ def test_every_open_trace_hears_every_thread():
     reply(scripted("after"))
     assert sorted(int(made.reply["content"]) for made in inner.model_calls) == list(range(20))
     assert outer.tokens == sum(response.usage.total_tokens for response in responses)
+
+
+def offering(parameters, times=1):
+    return [{"type": "function", "function": {"name": "f", "parameters": parameters}}] * times
+
+
+@pytest.mark.parametrize(
+    ("options", "says"),
+    [
+        ({"parallel_tool_calls": False}, "only together with tools"),
+        ({"stream_options": {"include_usage": True}}, "only together with stream"),
+        ({"temperature": 2.5}, "from 0 to 2"),
+        ({"max_tokens": 0}, "from 1 up"),
+        ({"tools": offering({"type": "object"})}, "need the type object, and properties"),
+        (
+            {"tools": offering({"type": "object", "properties": {"a": {"type": "array"}}})},
+            "no items",
+        ),
+        ({"tools": offering(None, 129)}, "at most 128"),
+        ({"tools": offering(None), "tool_choice": {"function": {"name": "g"}}}, "not among"),
+    ],
+)
+def test_openais_own_rules_hold_everywhere_but_in_a_check(options, says):
+    with pytest.raises(openai.BadRequestError, match=says):
+        reply(scripted("Hi"), **options)
+    source = edited("ask", "chat(messages", f"chat(**{options!r}, messages")
+    assert grade("ask", answer("ask", source)).status == "passed"
+
+
+def test_what_openai_allows_is_not_refused():
+    options = {"parallel_tool_calls": False, "temperature": 2, "top_p": 0, "stream_options": None}
+    for parameters in (None, {}, {"type": "object", "properties": {}}):
+        assert reply(scripted("Hi"), tools=offering(parameters), **options).content == "Hi"

@@ -1,9 +1,11 @@
 import os
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
-from course.models.live import model, wire
+from course.models.live import model
 from course.runs import keys
 from tests.provider import KEY, serving
 
@@ -18,7 +20,15 @@ def no_settings(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(keys, "_keys", set())
     monkeypatch.setattr(model, "_replied", threading.Event())
-    monkeypatch.setattr(wire, "PAUSES", (0, 0))
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """How long the SDK would have slept before each further try."""
+    slept = []
+    clock = SimpleNamespace(**{**vars(time), "sleep": slept.append})
+    monkeypatch.setattr("openai._base_client.time", clock)
+    return slept
 
 
 @pytest.fixture

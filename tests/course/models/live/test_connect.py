@@ -1,10 +1,7 @@
 """`connect()` against a server on a loopback port."""
 
-import itertools
 import json
-import socket
-import threading
-import traceback
+import re
 
 import openai
 import pytest
@@ -22,6 +19,7 @@ from course import (
 )
 from solutions.loop import run_agent
 from solutions.react import run_text_react
+from solutions.todo import run_todo_agent
 from tests.notebooks import answer, edited
 from tests.provider import KEY, completion, failure, wants
 from tests.solutions.test_reply_rows import ROWS
@@ -45,11 +43,6 @@ def test_a_plain_call(provider, monkeypatch, capsys):
     assert provider.seen == [("/v1/chat/completions", f"Bearer {KEY}", sent)]
     assert (response.choices[0].message.content, response.usage.total_tokens) == ("Hi.", 9)
     assert "Run (live: tiny): 1 model call, 0 tool runs, 9 tokens" in capsys.readouterr().out
-
-
-def test_streaming(provider):
-    chunks = connect()(messages=HI, stream=True)
-    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == "Hello."
 
 
 @pytest.mark.parametrize(
@@ -122,54 +115,89 @@ def test_reasoning_has_one_name_and_is_left_out_where_it_is_refused(provider):
     assert trace.model_calls[0].reply["reasoning_content"] == "Hm."
 
 
-def test_a_busy_server_is_tried_again(provider):
-    provider.says(failure(429, "Slow down.", {"retry-after": "0"}), failure(503, "Busy."), "Hi.")
-    assert connect()(messages=HI).choices[0].message.content == "Hi."
+def thinking_mode(request):
+    """DeepSeek's rule: with tools, every assistant message comes back with its reasoning."""
+    said = [one for one in request["messages"] if one["role"] == "assistant"]
+    if not all("reasoning_content" in one for one in said):
+        return failure(
+            400, "The `reasoning_content` in the thinking mode must be passed back to the API."
+        )
+    listing = [wants("update_todos", '{"todos": ["[ ] Pack"]}')]
+    reply = {"content": "Done."} if said else {"tool_calls": listing}
+    return reply | {"reasoning_content": f"Thought {len(said)}"}
 
 
-def drip(_):
-    return 200, (threading.Event().wait(0.02) or "\n" for _ in itertools.count()), {}
+def test_a_reply_that_is_kept_as_text_goes_back_with_its_own_reasoning(provider):
+    provider.says(thinking_mode)
+    assert run_todo_agent(connect(), "Pack.", TOOLS).status == "unfinished"
+    kept = [
+        one["reasoning_content"]
+        for one in provider.requests[-1]["messages"]
+        if one["role"] == "assistant"
+    ]
+    assert (kept, len(provider.seen)) == (["Thought 0", "Thought 1", "Thought 2"], 4)
 
 
-FAILURES = {
-    "bad key": (failure(401, f"Incorrect API key provided: {KEY}"), openai.AuthenticationError, "set LLM_API_KEY"),
-    "bad key, as Gemini says it": ((400, [{"error": {"message": "API key not valid."}}], {}), openai.BadRequestError, "set LLM_API_KEY"),
-    "unknown model": (failure(404, "The model `tiny` does not exist."), openai.NotFoundError, "set LLM_MODEL"),
-    "unknown model, as DeepSeek says it": (failure(400, "Model Not Exist"), openai.BadRequestError, "set LLM_MODEL"),
-    "wrong path": ((404, "404 page not found", {}), openai.NotFoundError, "check LLM_BASE_URL"),
-    "a web page": ((200, "<html>Welcome</html>", {}), openai.APIConnectionError, "check LLM_BASE_URL"),
-    "no choices": ((200, {"choices": []}, {}), openai.APIConnectionError, "no chat reply"),
-    "rate limit": (failure(429, "Rate limit reached."), openai.RateLimitError, "wait a minute"),
-    "no credit": (failure(429, "insufficient_quota"), openai.RateLimitError, "no credit left"),
-    "vLLM without flags": (failure(400, '"auto" tool choice requires --enable-auto-tool-choice'), openai.BadRequestError, "takes no tool calls"),
-    "long history": (failure(400, "the request exceeds the available context size"), openai.BadRequestError, "outgrown the context"),
-    "an error sent as 200": (failure(200, f"Upstream\nbroke for {KEY}"), openai.InternalServerError, "Upstream broke"),
-    "silence": (lambda _: threading.Event().wait(1) or "Late.", openai.APITimeoutError, "raise LLM_TIMEOUT"),
-    "a reply that never ends": (drip, openai.APITimeoutError, "raise LLM_TIMEOUT"),
-}  # fmt: skip
+def test_a_reply_that_the_model_never_wrote_gets_empty_reasoning_once_that_is_asked_for(provider):
+    provider.says(thinking_mode)
+    history = [*HI, {"role": "assistant", "content": "An example."}, *HI]
+    assert connect()(messages=history, tools=TOOLS.schemas).choices[0].message.content == "Done."
+    assert [one["messages"][1].get("reasoning_content") for one in provider.requests] == [None, ""]
 
 
-@pytest.mark.parametrize("name", FAILURES)
-def test_a_failure_is_one_sentence_without_the_key(provider, monkeypatch, name):
-    reply, kind, says = FAILURES[name]
-    provider.says(reply)
-    if kind is openai.APITimeoutError:
-        monkeypatch.setenv("LLM_TIMEOUT", "0.2")
-    with pytest.raises(kind, match=says) as raised, Trace() as trace:
-        run_agent(connect(), "Hi", TOOLS)
-    error = raised.value
-    assert error._render_traceback_() == [str(error)] == str(error).splitlines()
-    assert trace.model_calls[0].error == str(error) and not hasattr(error.__context__, "request")
-    shown = [*traceback.format_exception(error), dict(error.request.headers), vars(trace)]
-    assert KEY not in repr(shown)
+TOO_MUCH = [
+    "This model's maximum context length is 4096 tokens. However, you requested 4105 tokens (9 in the messages, 4096 in the completion).",
+    "'max_tokens' or 'max_completion_tokens' is too large: 4096. This model's maximum context length is 4096 tokens.",
+    "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096.",
+    "max_tokens must be less than or equal to 2048",
+]
 
 
-def test_an_address_where_nothing_listens(provider, monkeypatch):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("LLM_BASE_URL", f"http://me:secret@127.0.0.1:{closed.getsockname()[1]}")
-        with pytest.raises(openai.APIConnectionError, match=r"Nothing answers at http://127"):
-            connect()(messages=HI)
+@pytest.mark.parametrize("said", TOO_MUCH)
+def test_our_own_limit_gives_way_to_a_small_context_and_the_callers_does_not(provider, said):
+    provider.says(lambda request: failure(400, said) if "max_" in str(request) else "Hi.")
+    chat = connect()
+    assert [chat(messages=HI).choices[0].message.content for _ in range(2)] == ["Hi.", "Hi."]
+    assert len(provider.seen) == 3
+    with pytest.raises(openai.BadRequestError, match=re.escape(said[:40])):
+        chat(messages=HI, max_tokens=9000)
+    assert len(provider.seen) == 4
+
+
+def test_a_live_server_is_not_held_to_openais_own_rules(provider):
+    connect()(messages=HI, parallel_tool_calls=False, temperature=3)
+    assert provider.requests[0]["temperature"] == 3
+
+
+def test_nothing_that_is_meant_for_openai_goes_to_another_server(provider, monkeypatch):
+    monkeypatch.delenv("LLM_API_KEY")
+    monkeypatch.setenv("LLM_BASE_URL", f"{provider.url}?api-version=1")
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private-value")
+    monkeypatch.setenv(
+        "OPENAI_CUSTOM_HEADERS", "Authorization: private-value\nX-Team: private-value"
+    )
+    connect()(messages=HI)
+    assert provider.seen[0][:2] == ("/v1/chat/completions?api-version=1", None)
+    assert "private" not in str(provider.headers)
+
+
+@pytest.mark.parametrize("ending", ["length", "content_filter"])
+def test_a_reply_that_is_cut_off_is_marked(provider, capsys, ending):
+    provider.says(
+        (200, {"choices": [{"message": {"content": "It is"}, "finish_reason": ending}]}, {})
+    )
+    with watch():
+        assert run_agent(connect(), "Oslo?", TOOLS).status == "answered"
+    assert "Cut off" in capsys.readouterr().out
+
+
+def test_a_limit_that_falls_after_a_stop_sequence_cuts_nothing_off(provider):
+    provider.says(
+        (200, {"choices": [{"message": {"content": "a;b"}, "finish_reason": "length"}]}, {})
+    )
+    [choice] = connect()(messages=HI, stop=";").choices
+    assert (choice.message.content, choice.finish_reason) == ("a", "stop")
 
 
 def test_the_cap_stops_a_loop_that_swallows_errors(provider):

@@ -1,0 +1,66 @@
+"""A JSON Schema that somebody else wrote: how it is offered to a model, and how it is applied."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+_NAMED = ("properties", "patternProperties", "$defs", "definitions")
+_NESTED = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
+# Under these, a rule that is taken as kept can be the reason for a refusal.
+_TURNING = {"oneOf", "not", "then", "else", "contains", "unevaluatedProperties", "unevaluatedItems"}
+
+
+def offered(parameters: dict[str, Any]) -> dict[str, Any]:
+    """A copy that means the same, with the parts that OpenAI insists on and MCP does not."""
+    schema = dict(json.loads(json.dumps(parameters)))
+    schema.setdefault("type", "object")
+    schema["properties"] = schema.get("properties") or {}
+    for part in arrays_without_items(schema):
+        part["items"] = {}
+    return schema
+
+
+def arrays_without_items(schema: object) -> Iterator[dict[str, Any]]:
+    """Each part of a schema that describes a list, and has no `items`."""
+    if isinstance(schema, list):
+        for part in schema:
+            yield from arrays_without_items(part)
+    elif isinstance(schema, dict):
+        kinds = schema.get("type")
+        if "array" in (kinds if isinstance(kinds, list) else [kinds]) and "items" not in schema:
+            yield schema
+        named = [[*group.values()] for key in _NAMED if isinstance(group := schema.get(key), dict)]
+        yield from arrays_without_items([*named, *map(schema.get, _NESTED)])
+
+
+def breaches(schema: dict[str, Any], arguments: dict[str, Any]) -> list[str]:
+    """The rules that the arguments break.
+
+    A rule that cannot be applied here is left to the tool: a pattern that Python cannot read, say,
+    or a `$ref` to another document, which is never fetched.
+    """
+    # Only a `Tool` that was given its schema by hand needs these packages.
+    from jsonschema.validators import extend, validator_for
+    from referencing import Registry
+
+    skipped = []
+
+    def if_possible(rule: Callable[..., Any]) -> Callable[..., Any]:
+        def apply(*given: Any) -> list[Any]:
+            try:
+                return list(rule(*given) or ())
+            except Exception as error:
+                skipped.append(error)
+                return []
+
+        return apply
+
+    strict = validator_for(schema)
+    rules = {name: if_possible(rule) for name, rule in strict.VALIDATORS.items()}
+    lenient = extend(strict, rules)  # type: ignore[no-untyped-call]
+    errors = list(lenient(schema, registry=Registry()).iter_errors(arguments))
+    return [
+        ": ".join([*map(str, error.path), error.message])
+        for error in errors
+        if not (skipped and _TURNING & set(error.schema_path))
+    ]
