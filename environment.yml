@@ -31,6 +31,7 @@ dependencies:
   - pytest>=9
   - python-dateutil>=2.9
   - python-dotenv>=1
+  - referencing>=0.30
   - rich>=13
   - ruff>=0.15
   - sqlalchemy>=2.1

@@ -37,6 +37,14 @@ def start_server(command: list[str]) -> subprocess.Popen[str]:
     )
 
 
+# %% response_to
+def response_to(request: dict[str, Any]) -> dict[str, Any]:
+    """What to send when a server asks something. `HELLO` offers it nothing but `ping`."""
+    if request["method"] == "ping":
+        return {"id": request["id"], "result": {}}
+    return {"id": request["id"], "error": {"code": -32601, "message": "Method not found"}}
+
+
 # %% McpClient
 class McpClient:
     """Talks to one MCP server over stdio, one request at a time."""
@@ -73,7 +81,9 @@ class McpClient:
                 continue
             if not isinstance(message, dict):
                 continue
-            if message.get("id") == self.last_id and "method" not in message:
+            if "method" in message and "id" in message:
+                self.send(response_to(message))
+            elif message.get("id") == self.last_id:
                 if "error" in message:
                     raise RuntimeError(message["error"]["message"])
                 return message["result"]
@@ -114,12 +124,18 @@ class McpClient:
 # %% result_text
 def result_text(result: dict[str, Any]) -> str:
     """A tool's result as text for a model. An image or the like is named, and left out."""
-    parts = [
-        block["text"] if block["type"] == "text" else f"[{block['type']} left out]"
-        for block in result.get("content", [])
-    ]
-    if not parts and "structuredContent" in result:
-        return json.dumps(result["structuredContent"], ensure_ascii=False)
+    parts, has_text = [], False
+    for block in result.get("content") or []:
+        held = block.get("resource") or block  # A file may be embedded, with its own text.
+        has_text |= bool(held.get("text"))
+        if "text" in held:
+            parts.append(held["text"])
+        else:
+            about = [held[key] for key in ("name", "uri", "description") if held.get(key)]
+            what = "link" if block["type"] == "resource_link" else f"{block['type']} left out"
+            parts.append(f"[{', '.join([what, *about])}]")
+    if not has_text and result.get("structuredContent") is not None:
+        parts.append(json.dumps(result["structuredContent"], ensure_ascii=False))
     return "\n".join(parts)
 
 

@@ -9,6 +9,8 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from pydantic import ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
+MAX_PROBLEMS = 20
+
 
 class _NoTitles(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -59,8 +61,7 @@ class Signature:
         try:
             values = self._model.model_validate(arguments)
         except ValidationError as error:
-            problems = [f"{'.'.join(map(str, e['loc']))}: {_plain(e)}" for e in error.errors()]
-            raise TypeError("; ".join(problems)) from None
+            raise TypeError(_problems(error, arguments)) from None
         fields = self._model.model_fields
         given = [name for name in fields if name in values.model_fields_set]
         return {str(fields[name].alias): getattr(values, name) for name in given}
@@ -68,6 +69,32 @@ class Signature:
 
 # Building one takes milliseconds, and every check makes its toolbox anew.
 _remembered = lru_cache(maxsize=256)(Signature)
+
+
+def _problems(error: ValidationError, arguments: dict[str, Any]) -> str:
+    """What is wrong, and where. Of a union's members, only those that fit furthest are named."""
+    found: dict[tuple[Any, ...], list[str]] = {}
+    for one in error.errors()[:MAX_PROBLEMS]:
+        found.setdefault(_place(one, arguments), []).append(_plain(one))
+    outer = {place[:length] for place in found for length in range(len(place))}
+    return "; ".join(
+        f"{'.'.join(map(str, place))}: {', or '.join(dict.fromkeys(wrongs))}"
+        for place, wrongs in found.items()
+        if place not in outer
+    )
+
+
+def _place(error: Any, value: Any) -> tuple[Any, ...]:
+    """The way to the value at fault, without pydantic's names for a union's members."""
+    place = []
+    for number, key in enumerate(error["loc"], 1):
+        members = dict(enumerate(value)) if isinstance(value, list | tuple) else value
+        if isinstance(members, dict) and key in members:
+            place.append(key)
+            value = members[key]
+        elif error["type"] == "missing" and number == len(error["loc"]):
+            place.append(key)
+    return tuple(place)
 
 
 def _plain(error: Any) -> str:

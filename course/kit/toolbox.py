@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from .awaiting import awaited
 from .hook import ToolRun, announce
 from .replies import as_text
+from .schemas import breaches, offered
 from .signatures import Signature, signature_of
 from .wrapping import using
 
@@ -51,18 +52,20 @@ class Tool:
     @property
     def heading(self) -> str:
         """The tool with its parameters' names: `get_weather(city)`."""
-        return f"{self.name}({', '.join(self.parameters.get('properties', {}))})"
+        return f"{self.name}({', '.join(self.parameters.get('properties') or ())})"
 
     def _by_name(self, positional: tuple[Any, ...], arguments: dict[str, Any]) -> dict[str, Any]:
-        properties = self.parameters.get("properties", {})
+        properties = self.parameters.get("properties") or {}
         # The text protocol writes a call without arguments as `tool[]`.
         if not positional or (positional == ("",) and not properties):
             return arguments
-        name = next(iter(self.parameters.get("required") or properties), None)
+        name = _first_parameter(self.parameters)
         if len(positional) > 1 or name is None or name in arguments:
             raise TypeError("only the first argument can be passed without its name")
         [value] = positional
-        if isinstance(value, str) and properties.get(name, {}).get("type", "string") != "string":
+        rules = properties.get(name)
+        kind = rules.get("type", "string") if isinstance(rules, dict) else "string"
+        if isinstance(value, str) and kind != "string":
             with suppress(ValueError, RecursionError):
                 value = json.loads(value)
         return {name: value, **arguments}
@@ -70,11 +73,7 @@ class Tool:
     def _validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if self._signature:
             return self._signature.convert(arguments)
-        # Only a `Tool` that was given its schema by hand needs this package.
-        from jsonschema.validators import validator_for
-
-        errors = validator_for(self.parameters)(self.parameters).iter_errors(arguments)
-        if problems := [": ".join([*map(str, error.path), error.message]) for error in errors]:
+        if problems := breaches(self.parameters, arguments):
             raise TypeError("; ".join(problems))
         return arguments
 
@@ -119,17 +118,32 @@ class Toolbox(Mapping[str, Tool]):
     def schemas(self) -> list[dict[str, Any]]:
         """What goes to `tools=`. Each use gives a fresh copy."""
         functions = [
-            {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-            for tool in self.values()
+            {
+                "name": one.name,
+                "description": one.description,
+                "parameters": offered(one.parameters),
+            }
+            for one in self.values()
         ]
-        schemas = json.dumps([{"type": "function", "function": one} for one in functions])
-        return list(json.loads(schemas))
+        return [{"type": "function", "function": function} for function in functions]
 
 
-def describe_tools(tools: Toolbox) -> str:
-    """One line for each tool, to put in a prompt: its name, parameters and description."""
-    lines = [f"- {tool.heading}: {' '.join(tool.description.split())}" for tool in tools.values()]
+def describe_tools(tools: Toolbox, *, as_actions: bool = False) -> str:
+    """One line for each tool, to put in a prompt: its name, parameters and description.
+
+    A model copies the form that it is shown. So for the text protocol, `as_actions` writes
+    `get_weather[city]`, with the one parameter that an action can fill.
+    """
+    lines = []
+    for tool in tools.values():
+        action = f"{tool.name}[{_first_parameter(tool.parameters) or ''}]"
+        description = " ".join(tool.description.split())
+        lines.append(f"- {action if as_actions else tool.heading}: {description}")
     return "\n".join(lines)
+
+
+def _first_parameter(schema: dict[str, Any]) -> str | None:
+    return next(iter(schema.get("required") or schema.get("properties") or ()), None)
 
 
 def _from_function(function: Callable[..., Any]) -> Tool:

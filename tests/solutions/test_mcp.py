@@ -29,7 +29,7 @@ from autograder.stages.ch08_mcp.wire import listed, opened_wire
 from course import Trace, call, make_pdf, save_server, scripted, serve_http
 from course.world.mcp_servers.logs import fresh_logging
 from solutions.loop import run_agent
-from solutions.mcp_tools import HELLO, McpClient, make_server, mcp_toolbox, result_text
+from solutions.mcp_tools import HELLO, McpClient, make_server, mcp_toolbox, response_to, result_text
 from tests.notebooks import answer, edited, namespace, reference, save, starter
 
 OTHER_STYLE = (CHECKOUT / "tests" / "answers" / "mcp_tools.py").read_text(encoding="utf-8")
@@ -290,3 +290,54 @@ def test_the_sdk_accepts_the_greetings_version():
 def test_a_result_with_no_blocks_is_its_structured_content():
     assert result_text({"content": [], "structuredContent": {"city": "苏州"}}) == '{"city": "苏州"}'
     assert result_text({"content": []}) == ""
+
+
+FILE = {"uri": "file:///a.txt"}
+
+
+@pytest.mark.parametrize(
+    ("block", "text"),
+    [
+        ({"type": "resource", "resource": FILE | {"text": "Words."}}, "Words."),
+        (
+            {"type": "resource", "resource": FILE | {"blob": "AA"}},
+            "[resource left out, file:///a.txt]\n[7]",
+        ),
+        (
+            {"type": "resource_link", "name": "a", "description": "Notes", **FILE},
+            "[link, a, file:///a.txt, Notes]\n[7]",
+        ),
+        ({"type": "audio", "data": "AA"}, "[audio left out]\n[7]"),
+    ],
+)
+def test_no_text_of_a_result_is_dropped(block, text):
+    assert result_text({"content": [block], "structuredContent": [7]}) == text
+
+
+def make_asking_server():
+    from mcp.server.mcpserver import Context
+
+    server = MCPServer("asking")
+
+    @server.tool()
+    async def knock(context: Context) -> str:
+        """Wait for the client's answer to a ping."""
+        await context.session.send_ping()
+        return "answered"
+
+    return server
+
+
+def test_a_server_that_waits_for_its_ping_gets_an_answer(tmp_path):
+    with closing(McpClient(save_server(make_asking_server, tmp_path / "asking.py"))) as client:
+        # A client that stays silent would wait for ever.
+        (rescue := threading.Timer(60, client.process.kill)).start()
+        try:
+            assert result_text(client.call_tool("knock", {})) == "answered"
+        finally:
+            rescue.cancel()
+
+
+def test_any_other_request_of_a_servers_is_turned_down():
+    response = response_to({"id": 0, "method": "roots/list"})
+    assert (response["id"], response["error"]["code"]) == (0, -32601)

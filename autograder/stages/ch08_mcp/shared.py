@@ -5,14 +5,13 @@ from functools import cache
 from mcp.server import MCPServer
 
 from autograder.stages.ch08_mcp.visit import visiting
+from course.kit.schemas import breaches
 
 
 @cache
 def warm_up():
     """Libraries load parts of themselves on first use, which must not count as an answer's time."""
-    from jsonschema.validators import validator_for
-
-    validator_for({})({}).is_valid({})
+    breaches({}, {})
     with visiting() as visitor:
         server = MCPServer("warm", log_level=None)
         server.add_tool(lambda: "", name="read_pdf")

@@ -7,8 +7,8 @@ import reprlib
 _BULLETS = re.compile(r"\s*+(?:(?:[-*+•]|\d{1,3}[.)])(?:\s++|(?=\[)|$))*+")
 _CALL_IN_TEXT = re.compile(
     r"""<\|?tool_call|<function=|\[TOOL_CALLS\]
-    |\A\W*+(json\W*+)?+name":\s*+"[\w.-]++",\s*+"(arguments|parameters)\b""",
-    re.VERBOSE,
+    |^[^\w\n]*+(json[^\w\n]*+)?+name["']:\s*+["'][\w.-]++["'],\s*+["'](arguments|parameters)\b""",
+    re.VERBOSE | re.MULTILINE,
 )
 
 
