@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from typing import Any
 
 _NAMED = ("properties", "patternProperties", "$defs", "definitions")
@@ -56,11 +57,24 @@ def breaches(schema: dict[str, Any], arguments: dict[str, Any]) -> list[str]:
         return apply
 
     strict = validator_for(schema)
-    rules = {name: if_possible(rule) for name, rule in strict.VALIDATORS.items()}
+    exact = {**strict.VALIDATORS, "multipleOf": _multiple_of}
+    rules = {name: if_possible(rule) for name, rule in exact.items()}
     lenient = extend(strict, rules)  # type: ignore[no-untyped-call]
     errors = list(lenient(schema, registry=Registry()).iter_errors(arguments))
     return [
         ": ".join([*map(str, error.path), error.message])
         for error in errors
-        if not (skipped and _TURNING & set(error.schema_path))
+        if not (skipped and _may_have_turned(error))
     ]
+
+
+def _multiple_of(validator: Any, step: float, value: Any, _: object) -> Iterator[Exception]:
+    """In decimals, as the numbers were written. As floats, 19.99 is no multiple of 0.01."""
+    from jsonschema import ValidationError
+
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value} is not a multiple of {step}")
+
+
+def _may_have_turned(error: Any) -> bool:
+    return bool(_TURNING & set(error.schema_path)) or any(map(_may_have_turned, error.context))

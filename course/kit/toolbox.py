@@ -63,12 +63,18 @@ class Tool:
         if len(positional) > 1 or name is None or name in arguments:
             raise TypeError("only the first argument can be passed without its name")
         [value] = positional
-        rules = properties.get(name)
-        kind = rules.get("type", "string") if isinstance(rules, dict) else "string"
-        if isinstance(value, str) and kind != "string":
+        if isinstance(value, str) and not self._takes_text(name, value):
             with suppress(ValueError, RecursionError):
                 value = json.loads(value)
         return {name: value, **arguments}
+
+    def _takes_text(self, name: str, text: str) -> bool:
+        """Otherwise an action's input is read as JSON, if it is any."""
+        rules = (self.parameters.get("properties") or {}).get(name)
+        if isinstance(rules, dict) and "type" in rules:
+            return "string" in rules["type"]
+        alone: dict[str, Any] = self.parameters | {"required": []}
+        return bool(self._signature) or not breaches(alone, {name: text})
 
     def _validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if self._signature:

@@ -58,6 +58,11 @@ class Step(BaseModel):
     def _null_is_absent(cls, value: object, info: Any) -> object:
         return cls.model_fields[info.field_name].get_default() if value is None else value
 
+    @field_validator("tool")
+    @classmethod
+    def _none_in_quotes_is_absent(cls, name: str | None) -> str | None:
+        return None if name and name.lower() in ("none", "null") else name
+
 
 class Plan(BaseModel):
     """Steps in the order in which they were written."""

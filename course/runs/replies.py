@@ -52,7 +52,9 @@ def from_deltas(deltas: list[Json]) -> Json:
     """The message that a stream's pieces make up, with what a provider wants back of it."""
 
     def text(pieces: list[Json], *keys: str) -> str:
-        return "".join(text_of(dig(piece, *keys) or "") for piece in pieces)
+        held = [dig(piece, *keys) or "" for piece in pieces]
+        parts = [part for one in held for part in (one if isinstance(one, list) else [one])]
+        return "".join(text_of(part) for part in parts if dig(part, "type") != "thinking")
 
     def first(pieces: list[Json], *keys: str) -> Any:
         return next(filter(None, (dig(piece, *keys) for piece in pieces)), None)
@@ -68,8 +70,7 @@ def from_deltas(deltas: list[Json]) -> Json:
     return {
         "content": text(deltas, "content") or text(deltas, "refusal") or None,
         "reasoning_content": text(deltas, "reasoning_content") or text(deltas, "reasoning") or None,
-        "reasoning_details": [one for d in deltas for one in _items(d, "reasoning_details")]
-        or None,
+        "reasoning_details": _details(deltas) or None,
         "extra_content": first(deltas, "extra_content"),
         "tool_calls": [
             {
@@ -83,6 +84,17 @@ def from_deltas(deltas: list[Json]) -> Json:
             for pieces in calls
         ],
     }
+
+
+def _details(deltas: list[Json]) -> list[Json]:
+    """OpenRouter's blocks of reasoning, each in one piece, as its signature needs."""
+    blocks: dict[str, Json] = {}
+    for piece in (piece for delta in deltas for piece in _items(delta, "reasoning_details")):
+        block = blocks.setdefault(as_text([piece.get(key) for key in ("type", "index", "id")]), {})
+        for key, value in piece.items():
+            grows = key in ("text", "summary", "data") and isinstance(value, str)
+            block[key] = f"{block.get(key) or ''}{value}" if grows else block.get(key) or value
+    return list(blocks.values())
 
 
 def _begins_another(piece: Json, first: Json) -> bool:

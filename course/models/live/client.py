@@ -32,13 +32,12 @@ def open_client(settings: Settings) -> openai.OpenAI:
     )
 
 
-class Body(httpx2.SyncByteStream):
-    """A response's bytes, up to a size and a time. `ran_out` says that there were no more."""
+class _Body(httpx2.SyncByteStream):
+    """A response's bytes, up to a size and a time."""
 
     def __init__(self, response: httpx2.Response, seconds: float) -> None:
         self._bytes: Any = response.stream
         self._request, self._seconds = response.request, seconds
-        self.ran_out = False
 
     def __iter__(self) -> Iterator[bytes]:
         size, left, asked = 0, self._seconds, time.monotonic()
@@ -52,7 +51,6 @@ class Body(httpx2.SyncByteStream):
                 raise openai.APIConnectionError(message=said, request=self._request)
             yield chunk
             asked = time.monotonic()
-        self.ran_out = True
 
     def close(self) -> None:
         self._bytes.close()
@@ -78,7 +76,7 @@ class _Http(httpx2.Client):
             del request.headers["authorization"]
 
     def _limit(self, response: httpx2.Response) -> None:
-        response.stream = response.extensions["body"] = Body(response, self._settings.seconds)
+        response.stream = _Body(response, self._settings.seconds)
 
     def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         """A slow model would be slow again, and the SDK does not retry its own errors."""

@@ -10,6 +10,8 @@ from course.runs.keys import without_keys
 from course.support.json_data import dig
 
 MAX_WORDS = 2000
+# The status of an error that came in a response with 200, and names none.
+NO_STATUS = 200
 # The reasons for a reply's end that mean that the server broke off.
 _BROKE_OFF = re.compile(r"error|abort|insufficient|malformed", re.I)
 
@@ -41,7 +43,9 @@ def complaint_in(body: object, status: int) -> Complaint:
     if reasons := dig(error, "metadata", "reasons"):
         words = f"{words}: {as_text(reasons)}"
     provider = as_text(dig(error, "metadata", "provider_name") or "its provider") if raw else ""
-    return Complaint(status, without_keys(words)[:MAX_WORDS], provider, as_text(body)[: 10 * MAX_WORDS])
+    return Complaint(
+        status, without_keys(words)[:MAX_WORDS], provider, as_text(body)[: 10 * MAX_WORDS]
+    )
 
 
 def complaint_in_reply(body: object) -> Complaint | None:
@@ -50,6 +54,8 @@ def complaint_in_reply(body: object) -> Complaint | None:
     choice = choices[0] if isinstance(choices, list) and choices else None
     ending = as_text(dig(choice, "finish_reason"))
     error = dig(choice, "error") or dig(body, "error")
+    if not error and not choices and isinstance(dig(body, "message"), str):
+        error = body
     if not error and _BROKE_OFF.search(ending):
         native = dig(choice, "native_finish_reason")
         error = (
@@ -58,7 +64,7 @@ def complaint_in_reply(body: object) -> Complaint | None:
     if not error:
         return None
     code = as_text(dig(error, "code"))
-    return complaint_in(error, int(code) if re.fullmatch(r"[45]\d\d", code) else 502)
+    return complaint_in(error, int(code) if re.fullmatch(r"[45]\d\d", code) else NO_STATUS)
 
 
 def _error(body: object) -> object:

@@ -11,7 +11,7 @@ import httpx2
 import openai
 
 from course.kit.replies.text import as_text
-from course.models.live.complaints import Complaint
+from course.models.live.complaints import NO_STATUS, Complaint
 from course.models.live.settings import Settings
 from course.runs.keys import MASK, without_keys
 from course.support.text import clip
@@ -30,9 +30,10 @@ _KINDS: dict[int, type[openai.APIStatusError]] = {
 }
 _BAD_KEY = r"api.?key\W{1,3}(is )?(invalid|not valid)|(invalid|incorrect).{0,3}api.?key"
 _ABOUT_A_KEY = r"key|token|credential|unauthori[sz]ed|authenticat|^\W*$"
+_ONLY_A_KEY = rf"^\W*({re.escape(MASK)})?\W*$"
 _NO_CREDIT = r"insufficient.(quota|balance|credit|funds)|credit balance is too low"
 _NO_MODEL = (
-    r"model\W{1,3}(\S+ )?(is |was |does )?not.(found|exist)|model_not_found"
+    r"models?\W{1,3}(\S+ )?(is |was |does )?not.(found|exist)|^model: \S+$"
     r"|(unknown|invalid|no such) model\b(?! [a-z])|not a valid model"
 )
 _NO_TOOLS = (
@@ -40,16 +41,19 @@ _NO_TOOLS = (
     r"function call)|tool(s| use| calling) (is|are) not supported\b(?! (when|with|in))|--jinja"
 )
 _TOO_LONG = (
-    r"(exceed|maximum|longer than).{0,40}context.(length|size|window)|context.length.exceeded"
-    r"|prompt is too long"
+    r"(exceed|maximum|longer than).{0,40}context.(length|size|window)"
+    r"|context.(length|size).{0,10}exceeded|prompt is too long"
 )
-_NO_API = r"^\W*(404\W*)?((page|route|file) )?not found\W*(\(.*)?$|invalid url|cannot post|<html|^$"
+_NO_API = (
+    r"^\W*(404\W*)?((page|route|file) )?not found\W*(\(.*)?$"
+    r"|invalid url|unexpected endpoint|cannot post|<html|^$"
+)
 _PROXIES = ("all_proxy", "https_proxy", "http_proxy", "no_proxy")
 
 
 def refusal(settings: Settings, complaint: Complaint) -> openai.APIStatusError:
     """The error for a server's complaint."""
-    status = complaint.status
+    status = 502 if complaint.status == NO_STATUS else complaint.status
     other = openai.InternalServerError if status >= 500 else openai.APIStatusError
     response = httpx2.Response(status, request=_request(settings))
     sentence = _advice(settings, complaint)
@@ -107,17 +111,18 @@ def no_client(settings: Settings, error: Exception) -> openai.APIConnectionError
 
 def _advice(settings: Settings, complaint: Complaint) -> str:
     where, status, provider = settings.address, complaint.status, clip(complaint.provider, 40)
-    is_ours = not provider
-    if is_ours and complaint.says(_ABOUT_A_KEY if status == 401 else _BAD_KEY):
-        # The server's own words are left out, because they often hold a part of the key.
-        fault = "refused the key" if settings.key else "wants a key"
-        return without_keys(f"{where} {fault}: set LLM_API_KEY to a key from that provider.")
     who = f"{provider}, behind {where}," if provider else where
     said = _quote(settings, complaint.words)
+    if not provider and complaint.says(_ABOUT_A_KEY if status == 401 else _BAD_KEY):
+        fault = "refused the key" if settings.key else "wants a key"
+        # These words add nothing, and often hold a part of the key.
+        more = "" if complaint.says(f"{_BAD_KEY}|{_ONLY_A_KEY}") else f" (it said {said})"
+        return without_keys(f"{where} {fault}: set LLM_API_KEY to a key from that provider{more}.")
     if cause := _cause(settings, complaint, who):
         return without_keys(f"{cause} (it said {said})." if complaint.words else f"{cause}.")
+    failed = "sent an error" if status == NO_STATUS else f"failed with {status}"
     meaning = ", the status for a rate limit" * (status == 429)
-    return without_keys(f"{who} failed with {status}{meaning}: {said}.")
+    return without_keys(f"{who} {failed}{meaning}: {said}.")
 
 
 def _cause(settings: Settings, complaint: Complaint, who: str) -> str:
@@ -139,7 +144,7 @@ def _cause(settings: Settings, complaint: Complaint, who: str) -> str:
             f"The request has outgrown the context of {model}: allow fewer steps or a shorter "
             "reply, or give the server a larger context"
         )
-    if status < 400 or status == 405 or (status == 404 and says(_NO_API)):
+    if 300 <= status < 400 or status == 405 or (status in (NO_STATUS, 404) and says(_NO_API)):
         return f"There is no chat API at {who}: check LLM_BASE_URL, which often ends in /v1"
     return ""
 
@@ -148,18 +153,22 @@ def _rate_limit(complaint: Complaint, who: str) -> str:
     over = f"{who} says that you are over its rate limit"
     if complaint.says("request too large"):
         return f"This one request is more than the rate limit of {who} allows: send a smaller one"
+    if complaint.provider or complaint.says(r"upstream|limit: 0\b"):
+        return ""
     if re.search(r"per.?day|daily", complaint.whole, re.I):
         return f"{over} for a day: go on later, or use another model"
     is_brief = re.search(r"per.?(min|sec)", complaint.whole, re.I)
-    if is_brief or (complaint.says(r"rate.?limit") and not complaint.says("hour|week|month")):
+    if is_brief or (
+        complaint.says(r"rate.?limit") and not complaint.says(r"hour|day|week|month|\d{3} ?s")
+    ):
         return f"{over}: wait a minute, and try again"
     return ""
 
 
 def _quote(settings: Settings, said: str) -> str:
     said = said.replace(settings.key, MASK) if len(settings.key) > len("ollama") else said
-    # A server may show a key's two ends, with stars between them.
-    said = re.sub(r"[\w-]*\*{3,}[\w-]+", MASK, without_keys(said))
+    # A server may show a key's two ends, with stars or dots between them.
+    said = re.sub(r"(?<![\w-])([\w-]*\*{3,}|[\w-]+\.{3})[\w-]+", MASK, without_keys(said))
     return f'"{clip(said, MAX_QUOTE)}"'
 
 

@@ -6,7 +6,7 @@ import secrets
 from typing import Any
 
 from course.kit.replies.text import as_text
-from course.models.live.complaints import Complaint
+from course.models.live.complaints import NO_STATUS, Complaint
 from course.runs.keys import without_keys
 from course.runs.trace import message_text
 from course.support.json_data import Json
@@ -61,10 +61,11 @@ class Quirks:
 
     def learn(self, request: Json, sent: Json, complaint: Complaint) -> bool:
         """Whether a complaint shows how the next try could go better. `sent` was the last."""
-        if complaint.status not in (400, 413, 422):
-            return False
         words = set(re.findall(r"\w+", complaint.words))
-        if complaint.says(_TOO_MUCH):
+        if complaint.status not in (NO_STATUS, 400, 413, 422):
+            # llama.cpp has refused to stream with tools under the status 500.
+            self.refused |= {"stream"} & words & sent.keys() if complaint.status == 500 else set()
+        elif complaint.says(_TOO_MUCH):
             # A small context has no room for our own limit, and is itself one. The caller's stays.
             self._wants |= set() if self._is_limited(request) else {"no limit"}
         elif complaint.says(_WANTS_REASONING):

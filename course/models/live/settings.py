@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import pydantic
 from dotenv import find_dotenv
@@ -179,5 +179,7 @@ def _clean_url(text: str) -> str:
     if not sound or re.search(r"[\s\0-\x1f]", text):
         raise SettingError("The base URL is no address: write it like http://localhost:11434/v1.")
     keys.remember(parts.password or "")
+    for name, value in parse_qsl(parts.query):
+        keys.remember(value if re.search("key|token|secret|sig|code", name, re.I) else "")
     path = parts.path.rstrip("/").removesuffix("/chat/completions")
     return parts._replace(path=path).geturl()

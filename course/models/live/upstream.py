@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import httpx2
@@ -18,6 +19,7 @@ from course.support.json_data import Json, dig
 from course.support.text import decoded
 
 T = TypeVar("T")
+DONE = "[DONE]"
 
 
 class Upstream:
@@ -47,72 +49,97 @@ class Upstream:
     def _send(self, client: openai.OpenAI, body: Json) -> Any:
         post = partial(client.post, "/chat/completions", body=body)
         if body.get("stream"):
-            stream = post(cast_to=object, stream=True, stream_cls=openai.Stream[object])
-            response = stream.response
+            response = post(cast_to=object, stream=True, stream_cls=openai.Stream[object]).response
             # Some servers ignore `stream`, and some do not say what they send.
             is_marked = "event-stream" in response.headers.get("content-type", "")
             if is_marked or response.read().lstrip().startswith((b"data:", b":")):
-                return Chunks(self._settings, stream)
+                chunks = Chunks(self._settings, response)
+                return chunks.begin() or chunks
         else:
             response = post(cast_to=httpx2.Response)
-        answer = _json_or_text(response)
+        answer = _json_or_text(response.content)
         return complaint_in_reply(answer) or answer
 
 
 class Chunks:
     """A reply that is streamed. To iterate gives its texts, piece by piece."""
 
-    def __init__(self, settings: Settings, stream: openai.Stream[object]) -> None:
-        self._settings, self._stream = settings, stream
+    def __init__(self, settings: Settings, response: httpx2.Response) -> None:
+        self._settings, self._response = settings, response
+        self._events = _events(response)
         self._deltas: list[Json] = []
         self._ending: object = None
         self._usage: object = None
+        self._is_over = False
+
+    def begin(self) -> Complaint | None:
+        """Wait for the first piece. Some servers refuse a request only there."""
+        return self._read()
 
     def __iter__(self) -> Iterator[Json]:
-        while (delta := _attempt(self._settings, self._next)) is not None:
-            if isinstance(delta, Complaint):
-                raise failures.refusal(self._settings, delta)
-            self._deltas.append(delta)
-            yield from_deltas([delta])
+        while not self._is_over:
+            yield from_deltas(self._deltas[-1:])
+            if complaint := _attempt(self._settings, self._read):
+                raise failures.refusal(self._settings, complaint)
 
-    def _next(self) -> Json | Complaint | None:
-        chunk = next(self._stream, None)
-        if chunk is None:
-            # The SDK stops reading at the mark that ends a stream, and is silent if there is none.
-            if not self._ending and self._stream.response.extensions["body"].ran_out:
-                raise httpx2.ReadError("the stream ended before the reply did")
-            return None
-        self._usage = dig(chunk, "usage") or self._usage
-        choices = dig(chunk, "choices")
-        listed = choices if isinstance(choices, list) else []
-        choice = next((one for one in listed if not dig(one, "index")), None)
-        self._ending = dig(choice, "finish_reason") or self._ending
-        delta = dig(choice, "delta")
-        return complaint_in_reply(chunk) or (delta if isinstance(delta, dict) else {})
+    def _read(self) -> Complaint | None:
+        """Read up to the next piece, or to the end."""
+        for event in self._events:
+            if complaint := complaint_in_reply(event):
+                self._response.close()
+                return complaint
+            if event == DONE and self._deltas:
+                self._ending = self._ending or ""
+                break
+            self._usage = dig(event, "usage") or self._usage
+            choices = dig(event, "choices")
+            for choice in choices if isinstance(choices, list) else []:
+                if not dig(choice, "index"):
+                    self._ending = dig(choice, "finish_reason") or self._ending
+                    delta = dig(choice, "delta")
+                    self._deltas.append(delta if isinstance(delta, dict) else {})
+                    return None
+        if self._ending is None:
+            raise httpx2.ReadError("the stream ended before the reply did")
+        self._is_over = True
+        return None
 
     def end(self) -> Json:
         """Close the stream, and give what came of it as one response."""
-        self._stream.close()
+        self._response.close()
         choice = {"message": from_deltas(self._deltas), "finish_reason": self._ending}
         return {"choices": [choice], "usage": self._usage}
+
+
+def _events(response: httpx2.Response) -> Iterator[Any]:
+    """What each event holds.
+
+    The SDK's own reader hides whether a stream was ended or cut, and skips llama.cpp's errors.
+    """
+    rest = b""
+    for part in chain(response.iter_bytes(), [b"\n"]):
+        *lines, rest = (rest + part).split(b"\n")
+        for field, _, value in (line.partition(b":") for line in lines):
+            if field in (b"data", b"error") and value.strip():
+                held = _json_or_text(value.strip())
+                if isinstance(held, str) and held != DONE and field == b"data":
+                    raise httpx2.ReadError(f"an event is no JSON: {held}")
+                yield held if field == b"data" else {"error": held}
 
 
 def _attempt(settings: Settings, action: Callable[[], T]) -> T | Complaint:
     try:
         return action()
     except openai.APIStatusError as cause:
-        return complaint_in(_json_or_text(cause.response), cause.status_code)
+        return complaint_in(_json_or_text(cause.response.content), cause.status_code)
     except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL, ValueError) as cause:
         error = failures.lost(settings, cause)
-    except openai.APIError as cause:
-        # An error among a stream's events.
-        return complaint_in_reply({"error": cause.body}) or Complaint(502, cause.message)
     # Outside the handler, so that the error does not lead back to the request with the key.
     raise error
 
 
-def _json_or_text(response: httpx2.Response) -> Any:
-    text = decoded(response.content, "replace")
+def _json_or_text(data: bytes) -> Any:
+    text = decoded(data, "replace")
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):

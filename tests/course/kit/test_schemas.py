@@ -42,6 +42,7 @@ UNREADABLE = [
     {"minLength": "1"},
     {"oneOf": [{"pattern": r"\p{L}"}, {"pattern": r"\p{N}"}]},
     {"not": {"pattern": r"\p{N}"}},
+    {"anyOf": [{"not": {"pattern": r"\p{N}"}}, {"type": "null"}]},
     True,
 ]
 
@@ -75,6 +76,26 @@ def test_a_ref_inside_the_schema_holds():
         tool(properties={"a": {"$ref": "#/$defs/n"}}, **{"$defs": {"n": {"type": "integer"}}})(
             a="x"
         )
+
+
+def test_a_multiple_is_worked_out_in_decimals():
+    pay = tool(properties={"price": {"multipleOf": 0.01}})
+    assert pay(price=19.99) == {"price": 19.99}
+    with pytest.raises(TypeError, match="not a multiple"):
+        pay(price=19.995)
+
+
+@pytest.mark.parametrize(
+    ("rule", "value"),
+    [
+        ({"anyOf": [{"type": "integer"}, {"type": "null"}]}, 5),
+        ({"enum": [5, 6]}, 5),
+        ({"type": ["string", "null"]}, "5"),
+        ({}, "5"),
+    ],
+)
+def test_an_actions_input_is_text_only_where_the_schema_takes_text(rule, value):
+    assert tool(properties={"a": rule})("5") == {"a": value}
 
 
 class Stop(BaseModel):

@@ -192,6 +192,14 @@ def test_a_reply_that_is_cut_off_is_marked(provider, capsys, ending):
     assert "Cut off" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("wrote", [1, 52])
+def test_an_empty_reply_that_took_many_tokens_is_marked(provider, capsys, wrote):
+    provider.says((200, completion("", usage={"prompt_tokens": 9, "completion_tokens": wrote}), {}))
+    with watch():
+        run_agent(connect(), "Oslo?", TOOLS)
+    assert ("The server counted" in capsys.readouterr().out) == (wrote == 52)
+
+
 def test_a_limit_that_falls_after_a_stop_sequence_cuts_nothing_off(provider):
     provider.says(
         (200, {"choices": [{"message": {"content": "a;b"}, "finish_reason": "length"}]}, {})

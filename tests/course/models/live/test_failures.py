@@ -64,6 +64,10 @@ FAILURES = {
     "a provider's cause": (routed(400, "The maximum context length is 8192 tokens."), openai.BadRequestError, "outgrown the context"),
     "no provider takes tools": (failure(404, "No endpoints found that support tool use."), openai.NotFoundError, "takes no tool calls"),
     "Ollama lacks the model": (failure(404, "model 'tiny' not found"), openai.NotFoundError, "set LLM_MODEL"),
+    "Gemini lacks the model": (failure(404, "models/tiny is not found for API version v1beta"), openai.NotFoundError, "set LLM_MODEL"),
+    "Anthropic lacks the model": (failure(404, "model: tiny"), openai.NotFoundError, "set LLM_MODEL"),
+    "a full context as 500": (failure(500, "Context size has been exceeded."), openai.InternalServerError, "outgrown the context"),
+    "LM Studio without /v1": ((200, {"error": "Unexpected endpoint or method. (POST /chat/completions)"}, {}), openai.InternalServerError, "check LLM_BASE_URL"),
     "a redirect": ((301, "", {"location": "/elsewhere"}), openai.APIStatusError, "check LLM_BASE_URL"),
     "a reply without an end": (lambda _: (200, itertools.repeat(" " * 2**20), {}), openai.APIConnectionError, "more than 20 MB"),
     "silence": (lambda _: threading.Event().wait(1) or "Late.", openai.APITimeoutError, "raise LLM_TIMEOUT"),
@@ -103,6 +107,12 @@ DECOYS = {
     "a file that the model lacks": (failure(500, "model runner: libcuda.so not found"), "libcuda", "LLM_MODEL"),
     "memory for a context": (failure(500, "cannot allocate memory for context size 32768"), "allocate", "outgrown"),
     "one kind of tool call": (failure(400, "This model does not support parallel tool calls."), "parallel", "takes no tool"),
+    "a key's rights": (failure(401, "Missing scopes for the restricted API key sk-made...6789."), "Missing scopes", "6789"),
+    "a long wait": (failure(429, "Token rate limit exceeded. Retry after 86400 seconds."), "86400 seconds", "a minute"),
+    "a limit of nothing": (failure(429, "Quota exceeded for requests per day, limit: 0"), "limit: 0", "later"),
+    "somebody else's limit": (routed(429, "tiny is temporarily rate-limited upstream"), "rate limit.*upstream", "you are over"),
+    "a model that is there": (error(404, "Your organization must be verified.", code="model_not_found"), "verified", "LLM_MODEL"),
+    "a status that was never sent": (failure(200, "It broke."), "sent an error", "failed with"),
     "both ends of a key": (failure(403, "No access for sk-made****6789."), "No access", "6789"),
     "JSON that is no reply": ((200, {"base_resp": {"status_msg": "login fail"}}, {}), "login fail", "LLM_BASE_URL"),
 }  # fmt: skip
@@ -115,6 +125,13 @@ def test_a_cause_is_named_only_if_the_reply_shows_it(provider, name):
     with pytest.raises(openai.APIError, match=says) as raised:
         connect()(messages=HI)
     assert never not in str(raised.value)
+
+
+def test_a_key_in_the_address_is_masked_too(provider, monkeypatch):
+    monkeypatch.setenv("LLM_BASE_URL", f"{provider.url}?key=in-the-query-123")
+    provider.says(failure(404, "Invalid URL (POST /v1/chat/completions?key=in-the-query-123)"))
+    with pytest.raises(openai.NotFoundError, match=r"key=\[hidden key\]"):
+        connect()(messages=HI)
 
 
 def test_a_refusal_from_behind_a_gateway_is_learned_from(provider):

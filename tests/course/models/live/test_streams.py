@@ -1,5 +1,6 @@
 """`stream=True`, on a live server."""
 
+import json
 import threading
 
 import openai
@@ -108,3 +109,63 @@ def test_a_server_that_does_not_stream_still_gives_a_stream(provider, refused):
         lambda sent: failure(400, f"Unsupported: {refused}") if refused in sent else "Hello."
     )
     assert "".join(texts(connect()(messages=HI, stream=True))) == "Hello."
+
+
+def raw(text):
+    return 200, (text,), {"content-type": "text/event-stream"}
+
+
+HELLO = f"data: {json.dumps(chunk('stop', content='Hello.'))}\n\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ('error: {"code": 400, "message": "boom"}\n\ndata: [DONE]\n\n', "boom"),
+        ('event: error\ndata: {"message": "boom"}\n\n', "boom"),
+        ('data: {"object": "error", "message": "boom", "code": 400}\n\n', "boom"),
+        ("data: [DONE]\n\n", "ended before"),
+        (f'data: {{"choices": [\n\n{HELLO}', "no JSON"),
+    ],
+)
+def test_a_stream_without_a_reply_is_no_empty_answer(provider, text, says):
+    provider.says(raw(text))
+    with pytest.raises(openai.APIError, match=says):
+        list(connect()(messages=HI, stream=True))
+
+
+@pytest.mark.parametrize(
+    "before", ["event: ping\n\n", ": busy\r\n\r\n", "data: \n\n", "retry: 9\n\n"]
+)
+def test_events_that_hold_nothing_are_skipped(provider, before):
+    provider.says(raw(before + HELLO))
+    assert list(texts(connect()(messages=HI, stream=True))) == ["Hello."]
+
+
+@pytest.mark.parametrize(
+    ("field", "refusal"),
+    [
+        (
+            "max_tokens",
+            raw(
+                'data: {"error": {"code": 400, "message": "The maximum context length is 4096."}}\n\n'
+            ),
+        ),
+        ("stream", failure(500, "Cannot use tools with stream")),
+    ],
+)
+def test_a_refusal_that_only_a_stream_meets_is_learned_from(provider, field, refusal):
+    provider.says(lambda sent: refusal if field in sent else "Hello.")
+    assert list(texts(connect()(messages=HI, stream=True))) == ["Hello."]
+
+
+def test_reasoning_in_pieces_is_joined_and_is_no_part_of_the_text(provider):
+    block = {"type": "reasoning.text", "index": 0}
+    details = [block | {"text": "Let"}, block | {"text": " me"}, block | {"signature": "S"}]
+    thinking = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}]
+    pieces = [chunk(reasoning_details=[one]) for one in details]
+    provider.says(streamed([*pieces, chunk(content=thinking), chunk("stop", content="Yes.")]))
+    with Trace() as trace:
+        assert list(texts(connect()(messages=HI, stream=True))) == ["Yes."]
+    whole = block | {"text": "Let me", "signature": "S"}
+    assert trace.model_calls[0].reply["reasoning_details"] == [whole]
