@@ -83,7 +83,7 @@ class McpClient:
                 continue
             if "method" in message and "id" in message:
                 self.send(response_to(message))
-            elif message.get("id") == self.last_id:
+            if message.get("id") == self.last_id and "method" not in message:
                 if "error" in message:
                     raise RuntimeError(message["error"]["message"])
                 return message["result"]

@@ -110,9 +110,10 @@ def parse_plan(text: str) -> Plan:
 
 # %% planner
 PLANNER = """Make a plan for the user's task. Do not carry it out. Reply with JSON in this form:
+(The example is for other tools than yours: translate(word) and define(term).)
 {"steps": [
-  {"id": 1, "description": "...", "tool": "a tool", "args": {"a parameter": "..."}},
-  {"id": 2, "description": "...", "tool": "a tool", "args": {"a parameter": "#1"},
+  {"id": 1, "description": "Translate the word", "tool": "translate", "args": {"word": "Schirm"}},
+  {"id": 2, "description": "Define the result", "tool": "define", "args": {"term": "#1"},
    "depends_on": [1]}
 ]}
 In an argument, #1 stands for the result of step 1. A step that needs no tool has no "tool".

@@ -63,11 +63,12 @@ def run_react(chat: Chat, task: str, tools: Toolbox, *, max_steps: int = 8) -> R
 def react_prompt(tools: Toolbox) -> str:
     """The system prompt that teaches a model the text protocol."""
     return f"""Answer the question step by step. You have these tools:
-{describe_tools(tools)}
+{describe_tools(tools, as_actions=True)}
 
-Each reply of yours is one thought and one action:
-Thought: what you know and what you need next
-Action: tool[input]
+Each reply of yours is one thought and one action. An action is a tool's name, and then one
+input in square brackets. If you had a tool called translate, you could reply:
+Thought: I need the English for this word.
+Action: translate[Regenschirm]
 
 Then stop. The result will come back to you as an Observation.
 When you know the answer, reply with:
@@ -91,8 +92,9 @@ def parse_step(text: str) -> Action | Final:
             depth += (character == "[") - (character == "]")
             if depth == 0:
                 return rest[:position].strip()
-        raise ValueError("Your action has no closing bracket. Write Action: tool[input].")
+        raise ValueError("Your Action has no closing bracket. End it with ].")
 
+    form = "Put the input in square brackets [ ], not round ones, as in Action: search[Oslo]."
     pieces = [piece.strip() for piece in LABEL.split(plain_labels(strip_think(text)))]
     labels, bodies = pieces[1::2], pieces[2::2]
     for index, (label, body) in enumerate(zip(labels, bodies, strict=True)):
@@ -102,15 +104,15 @@ def parse_step(text: str) -> Action | Final:
             continue
         tool, bracket, rest = body.partition("[")
         if not re.fullmatch(r"[\w.-]+", tool):
-            raise ValueError("After Action: put one tool's name, as in Action: tool[input].")
+            raise ValueError(f"I cannot read that action. {form}")
         if bracket:
             value = up_to_closing_bracket(rest)
         elif labels[index + 1 : index + 2] == ["Action Input"] and bodies[index + 1]:
             value = bodies[index + 1]
         else:
-            raise ValueError("Your action has no input. Write Action: tool[input].")
-        return Final(value) if tool == "Finish" else Action(tool, value)
-    raise ValueError("I found no action. Write Action: tool[input], or Action: Finish[answer].")
+            raise ValueError(f"Your action has no input. {form}")
+        return Final(value) if tool in ("Finish", "finish") else Action(tool, value)
+    raise ValueError(f"I found no action. {form} To answer, write Action: Finish[your answer].")
     ### END SOLUTION
 
 
@@ -133,7 +135,7 @@ def run_text_react(chat: Chat, task: str, tools: Toolbox, *, max_steps: int = 8)
             if isinstance(step, Final):
                 return Result(step.answer, "answered" if step.answer else "empty")
             if step.tool not in tools:
-                raise ValueError(f"There is no tool {step.tool}. Use one of: {', '.join(tools)}.")
+                raise ValueError(f"There is no tool {step.tool}. Use {', '.join(tools)} or Finish.")
             observation = as_text(tools[step.tool](step.input))
         except Exception as error:
             observation = f"Error: {error}"

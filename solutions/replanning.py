@@ -127,8 +127,9 @@ def run_graph(
 REPLANNER = """You made a plan, and part of it has run. Reply with one JSON object. It has a short
 "reason", and a "decision", which is one of these words:
 - continue: the pending steps still make sense.
-- revise: they do not. Add "steps", a list of all that is still to do, each in this form:
-  {"id": 7, "description": "...", "tool": "a tool", "args": {"a parameter": "#1"}}
+- revise: they do not. Add "steps", a list of all that is still to do, each in this form,
+  here for a tool define(term):
+  {"id": 7, "description": "Define the result", "tool": "define", "args": {"term": "#1"}}
   In an argument, #1 stands for the result of step 1.
 - finish: the results are enough to answer the task.
 - abort: the task cannot be done.

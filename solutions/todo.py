@@ -30,7 +30,7 @@ def parse_todos(value: object) -> list[Todo]:
     elif isinstance(value, str):
         value = value.splitlines()
     if not isinstance(value, list) or not all(isinstance(line, str) for line in value):
-        raise ValueError('Send the whole list as lines of text: ["[x] done", "[ ] open"].')
+        raise ValueError('Send a list of strings, each beginning with "[ ] " or "[x] ".')
     todos = []
     for line in map(strip_bullet, value):
         box = line[:3] if line[:3] in ("[ ]", "[x]", "[X]") else ""
@@ -53,7 +53,10 @@ class TodoList:
         ### END SOLUTION
 
     def update_todos(self, todos: list[str] | str) -> dict[str, object]:
-        """Replace your todo list. Send every item each time, as "[ ] open" or "[x] done"."""
+        """Replace your todo list. `todos` is a list of strings, one for each step of the task.
+
+        Begin a step with "[ ] " while it is open, and with "[x] " once it is done.
+        """
         # Parse, store, and tell the model where it stands.
         ### BEGIN SOLUTION
         self.todos = parse_todos(todos)

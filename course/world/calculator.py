@@ -24,7 +24,7 @@ _OPERATORS: dict[type, Callable[..., float]] = {
 }
 
 
-def calculate(expression: Annotated[str, "For example (3 + 4) * 2"]) -> float:
+def calculate(expression: Annotated[str, "Numbers and operators only, no words"]) -> float:
     """Work out an arithmetic expression with + - * / // % ** and round brackets."""
     if len(expression) > MAX_LENGTH:
         raise ValueError(f"the expression is longer than {MAX_LENGTH} characters")

@@ -19,7 +19,7 @@ _SMALL_WORDS = frozenset({"a", "an", "and", "in", "is", "it", "of", "on", "the",
 
 
 def get_weather(city: Annotated[str, "A city's name in English"]) -> str:
-    """Get this weekend's weather in a city."""
+    """Get this weekend's weather in one city. For several cities, call it once for each."""
     return str(_city(city)["weather"])
 
 

@@ -41,7 +41,7 @@ WRONG = [
           "if not reply.tool_calls:", "if reply.tool_calls is None:"),
 
     wrong("parse_step", "a substring test for done", "does not mean done",
-          'tool == "Finish"', '"Finish" in body'),
+          'tool in ("Finish", "finish")', '"Finish" in body'),
     wrong("parse_step", "the answer is looked for first", "although an action comes before it",
           "    for index, (label", '    if "Final Answer" in labels:\n'
           '        return Final(bodies[labels.index("Final Answer")])\n    for index, (label'),
@@ -56,7 +56,7 @@ WRONG = [
     wrong("parse_step", "labels anywhere", "only at the start of a line",
           "LABEL.split(", "re.split(LABEL.pattern[1:], "),
     wrong("parse_step", "a cut-off input is guessed", "Never guess",
-          'raise ValueError("Your action has no closing bracket. Write Action: tool[input].")',
+          'raise ValueError("Your Action has no closing bracket. End it with ].")',
           "return rest"),
     wrong("parse_step", "None is a tool", "skip it, and read on", ' or re.match(r"[Nn]one(?![\\w\\[-])", body)', ""),
     wrong("parse_step", "no plain_labels", "plain_labels", "plain_labels(strip_think(text))", "strip_think(text)"),
@@ -67,7 +67,7 @@ WRONG = [
     wrong("parse_step", "a later input overrides the brackets", "Ignore all that follows",
           "if bracket:", 'if bracket and labels[index + 1 : index + 2] != ["Action Input"]:'),
     wrong("parse_step", "a broken action is skipped", "Never guess",
-          'raise ValueError("After Action: put one tool\'s name, as in Action: tool[input].")', "continue"),
+          'raise ValueError(f"I cannot read that action. {form}")', "continue"),
     wrong("parse_step", "brackets nest only once", "Brackets nest",
           'depth += (character == "[") - (character == "]")',
           'depth = 2 if character == "[" else depth - (character == "]")'),
