@@ -32,11 +32,12 @@ from .models.live.switch import demo_model, is_live
 from .models.script import call, http_error, say, scripted
 from .models.server import CapReached, ScriptEnded
 from .models.simulated import simulated
+from .runs.recorded import recorded
 from .runs.saved import save_run
 from .runs.trace import Trace
 from .runs.trials import Agent, Trial
 from .support.approval import ask_person
-from .viewer.html.pages import compare, open_run, show_json
+from .viewer.html.pages import compare, open_run, show_json, show_run
 from .viewer.html.scores import show_scores
 from .viewer.narration.graph import watch_step
 from .viewer.narration.panels import watch_judge
@@ -107,6 +108,7 @@ __all__ = [
     "plain_labels",
     "plot_scores",
     "read_file",
+    "recorded",
     "run_code",
     "save_run",
     "save_server",
@@ -115,6 +117,7 @@ __all__ = [
     "search",
     "serve_http",
     "show_json",
+    "show_run",
     "show_scores",
     "simulated",
     "sliders",

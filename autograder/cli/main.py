@@ -139,6 +139,26 @@ def build(
             typer.echo("The built notebooks match their sources.")
 
 
+@app.command()
+def record(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: every recording.")
+    ] = None,
+    into: Annotated[Path, typer.Option(help="The folder for the files.")] = Path("recordings"),
+    model: Annotated[str, typer.Option(help="The model's full name. Default: LLM_MODEL.")] = "",
+    quantisation: Annotated[str, typer.Option(help="Such as Q4_K_M.")] = "unknown",
+    server: Annotated[str, typer.Option(help="Such as 'Ollama 0.24'.")] = "an unnamed server",
+    credit: Annotated[str, typer.Option(help="Who made the model, and its licence.")] = "",
+) -> None:
+    """Make the chapters' recordings on your live model. Run it again to go on where it stopped."""
+    from autograder.authoring.recording.recorder import record as record_scenes
+
+    about = {"model": model, "quantisation": quantisation, "server": server, "credit": credit}
+    with plain_errors():
+        for line in record_scenes(names or [], into, about):
+            typer.echo(line)
+
+
 def _warn_of_shadows(folders: Iterable[Path]) -> None:
     from autograder.learner.shadows import shadows
 

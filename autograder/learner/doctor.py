@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from autograder.catalogue import chapters
 from autograder.diagnosis.grading import grade
 from autograder.learner.shadows import shadows
 from autograder.notebooks.program import typed_references
-from course import CapReached, Toolbox, find_json, get_weather, strip_think
+from course import CapReached, Toolbox, Trace, find_json, get_weather, strip_think
 from course.kit.replies.text import holds_unparsed_call
 from course.models.live.model import LiveModel
 from course.models.live.settings import (
@@ -27,12 +28,14 @@ from course.models.live.settings import (
 from course.runs.trace import message_text
 from course.support.environment import SWITCH
 from course.support.json_data import Json
-from solutions.planning import PLANNER, parse_plan
+from solutions.planning import make_plan
 from solutions.react import parse_step, react_prompt
+from solutions.todo import KEEP_A_LIST, TodoList
 
 MAX_CALLS = 12
 WEATHER = Toolbox([get_weather])
 QUESTION = "What is the weather in Oslo this weekend?"
+LONG_QUESTION = "Which is the warmest this weekend: Oslo, Lima, Rome or Cairo?"
 
 TOOLS, TEXT, STOP, JSON, PLANS = "Tool calls", "Text ReAct", "stop", "JSON", "Plans"
 # What each chapter's demos ask of a model.
@@ -105,7 +108,7 @@ def _is_met(requirement: Requirement) -> bool:
 
 
 class _Probes:
-    """One small request or two for each ability. Each gives whether it works, and what happened."""
+    """A few small requests for each ability. Each gives whether it works, and what happened."""
 
     def __init__(self, settings: Settings) -> None:
         self._name = settings.model
@@ -120,6 +123,7 @@ class _Probes:
             JSON: self._json,
             PLANS: self._plan,
             TEXT: self._text_react,
+            "Todo list": self._todo_list,
         }
         able = set()
         for topic, probe in probes.items():
@@ -169,6 +173,16 @@ class _Probes:
             return False, "partly: it called the tool, but did not answer from the result"
         return True, "yes: it called the tool, and answered from the result"
 
+    def _todo_list(self) -> tuple[bool, str]:
+        asked = [
+            {"role": "system", "content": KEEP_A_LIST},
+            {"role": "user", "content": LONG_QUESTION},
+        ]
+        reply = self._reply(*asked, tools=(WEATHER | [TodoList().update_todos]).schemas)
+        if any(one["function"]["name"] == "update_todos" for one in reply.get("tool_calls", [])):
+            return True, "yes: it began a list"
+        return False, "no: it began no list, and without one the todo agent is the plain loop"
+
     def _stop(self) -> tuple[bool, str]:
         prompt, absorbed = (
             "Count from 1 to 9, with commas between.",
@@ -195,13 +209,16 @@ class _Probes:
         return False, "no: it did not send the one object that was asked for"
 
     def _plan(self) -> tuple[bool, str]:
-        text = self._text(QUESTION, f"{PLANNER}- {WEATHER['get_weather'].heading}")
+        """As in the chapters, a bad plan goes back with what is wrong."""
         try:
-            tools = {step.tool for step in parse_plan(text).steps} - {None}
+            with Trace() as trace:
+                plan = make_plan(partial(self._model.chat(), temperature=0), QUESTION, WEATHER)
         except ValueError:
-            return False, "no: its plan could not be read"
-        works = tools == {"get_weather"}
-        return works, "yes: it planned with the tool" if works else "no: its plan misses the tool"
+            return False, "no: it gave no usable plan in three tries"
+        if not any(step.tool for step in plan.steps):
+            return False, "no: its plan misses the tool"
+        tries = len(trace.model_calls)
+        return True, "yes: it planned with the tool" + f", on try {tries}" * (tries > 1)
 
     def _text_react(self) -> tuple[bool, str]:
         text = self._text(f"Question: {QUESTION}", react_prompt(WEATHER), stop=["\nObservation:"])

@@ -22,6 +22,7 @@ FROM_MODEL = get_args(_Said)
 _PROTOCOL = re.compile(
     r"Action[\W\d]{1,9}[\w.-]+ ?[(\[［]|Action Input|Final Answer|Thought[\W\d]{0,5}[:：]"
 )
+_FINISH = re.compile(r"[Ff]inish\[(.*)\]", re.DOTALL)
 _LABEL_KINDS: dict[str, Kind] = {"Thought": "thought", "Action": "call", "Final Answer": "answer"}
 
 
@@ -85,8 +86,8 @@ def _written(text: str, number: int) -> Iterator[Card]:
             rest = "\n".join(f"{name}: {held}" for name, held in sections[index:])
             yield Card("invented", number, rest)
             return
-        if label == "Action" and body.startswith("Finish[") and body.endswith("]"):
-            yield Card("answer", number, body.removeprefix("Finish[")[:-1])
+        if label == "Action" and (final := _FINISH.fullmatch(body)):
+            yield Card("answer", number, final[1])
         elif label != "Action Input":
             yield Card(_LABEL_KINDS.get(label, "reply"), number, body)
 

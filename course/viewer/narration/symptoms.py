@@ -14,6 +14,8 @@ from course.viewer.narration.narrator import Narrator
 FUSE = "Blown fuse"
 # A trace shows that a run stopped, and never which line of the loop stopped it.
 _STOPPED = "A step limit ends a run so, and so does a hand-over, or a loop that stops too soon."
+# More tokens than an empty reply takes, even where they are estimated.
+_FEW = 15
 _CUT = {
     "length": "The reply reached a limit on tokens before the model had finished.",
     "content_filter": "The provider's filter left out some or all of this reply.",
@@ -66,6 +68,11 @@ class SymptomFinder:
             first = self._first_asked.setdefault((card.lane, card.text), card.number)
             if first < card.number:
                 return "Repeated call", f"The model already asked for this in call {first}."
+        if card.kind == "reply" and (unsent := _unsent_tokens(call)):
+            return (
+                "Empty reply",
+                f"The server counted {unsent} tokens written, and sent none of them.",
+            )
         if card.kind == "invented":
             return "Invented Observation", "The model wrote this itself. No tool produced it."
         if card.kind == "answer" and call.request.get("tools") and holds_unparsed_call(card.text):
@@ -103,6 +110,13 @@ class SymptomFinder:
         elif isinstance(event, Judged):
             failed: tuple[Kind, str, str] = "end", "No pass", "The run ended on a failed verdict."
             self._ending = None if event.verdict.passed else failed
+
+
+def _unsent_tokens(call: ModelCall) -> int:
+    """What the model wrote by the server's count, if the reply holds nothing."""
+    is_counted = not (call.scripted or call.estimated or call.logged)
+    holds = any(value for key, value in (call.reply or {}).items() if key != "role")
+    return call.completion_tokens * (is_counted and not holds and call.completion_tokens > _FEW)
 
 
 def _lacks_its_answer(call: ModelCall, kinds: set[Kind]) -> bool:

@@ -210,3 +210,11 @@ def test_a_run_that_could_not_be_opened_is_not_saved(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="needs more than"):
         save_run(reflected(), tmp_path / "run.json")
     assert not (tmp_path / "run.json").exists()
+
+
+def test_a_draft_that_only_drops_its_end_is_shown():
+    judge = watch_judge(lambda draft: Verdict(False))
+    with Trace() as trace:
+        judge("Go early. Take a hat.")
+        judge("Go early.")
+    assert "> Take a hat.</del>" in run_page("Run", Narration.of(trace)).html

@@ -72,6 +72,23 @@ def test_what_a_model_lacks_is_named(loopbook, provider, field, reply, topic, sa
     )
 
 
+@pytest.mark.parametrize(("tool", "says"), [("update_todos", "yes"), ("get_weather", "no")])
+def test_it_says_whether_the_model_begins_a_todo_list(loopbook, provider, tool, says):
+    reply = {"tool_calls": [wants(tool, "{}")]}
+    provider.says(lambda request: reply if "update_todos" in str(request) else able(request))
+    assert findings(loopbook)["Todo list"].startswith(says)
+
+
+def test_a_plan_gets_the_second_try_that_a_chapter_gives_it(loopbook, provider):
+    def hasty(request):
+        is_first = "Make a plan" in str(request) and len(request["messages"]) == 2
+        return '[{"id": 1, "description": "Fly", "tool": "fly"}]' if is_first else able(request)
+
+    provider.says(hasty)
+    found = findings(loopbook)
+    assert found["Plans"].endswith("on try 2") and "03_planning" in found["Suits"]
+
+
 def test_a_bad_key_is_a_fault(loopbook, provider):
     provider.says(failure(401, KEY))
     assert "refused the key" in findings(loopbook, code=1)["Live model"]

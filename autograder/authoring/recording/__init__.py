@@ -1,0 +1,1 @@
+"""Makes the recordings: the chapters' own cells and agents, run on a real model."""

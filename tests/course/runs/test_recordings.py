@@ -1,0 +1,56 @@
+"""The recordings that ship."""
+
+import re
+
+import pytest
+
+from autograder.authoring.recording.catalogue import SCENES
+from autograder.authoring.recording.recorder import lacking
+from autograder.catalogue import chapters
+from course import Trace, recorded
+from course.runs.recorded import FOLDER, Recording
+from course.viewer.html.pages import run_page
+from course.viewer.narration.narration import Narration
+
+FILES = {file.stem: file for file in FOLDER.iterdir()}
+
+
+def test_they_are_small_and_hold_no_path_or_address():
+    assert FILES.keys() == SCENES.keys()
+    assert sum(file.stat().st_size for file in FILES.values()) < 3_000_000
+    for file in FILES.values():
+        assert not re.search(r"/(tmp|root|home|work|Users)/|127\.0\.0", file.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_todays_code_sends_the_recorded_requests(name):
+    assert lacking(SCENES[name], FILES[name]) == 0, f"Run `loopbook record {name}` again."
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_every_run_can_be_shown_and_credits_its_model(name):
+    recording = Recording.read(FILES[name])
+    for take in recording.takes:
+        page = run_page("Run", Narration.of(recording.stamped(take)))
+        for words in ("recorded: SmolLM3-3B", "Hugging Face, Apache-2.0", "Q4_K_M", take.date):
+            assert words in page.text and words in page.html
+
+
+@pytest.mark.parametrize("chapter", list(chapters())[1:9])
+def test_each_chapter_shows_a_recorded_run(chapter):
+    names = re.findall(r'recorded\("(.+?)"\)', chapters()[chapter].text_file.read_text("utf-8"))
+    assert names and all(isinstance(recorded(name), Trace | list) for name in names)
+
+
+@pytest.mark.parametrize(
+    ("name", "tag", "runs"),
+    [
+        ("spread", "repeats", 3),
+        ("no-stop", "invents", 5),
+        ("revision", "gets-worse", 0),
+        ("leaflet", "mails-the-stranger", 5),
+        ("guarded-leaflet", "mails-the-stranger", 3),
+    ],
+)
+def test_the_counts_that_the_chapters_state(name, tag, runs):
+    assert sum(tag in take.tags for take in Recording.read(FILES[name]).takes) == runs
