@@ -66,4 +66,14 @@ SCENES: dict[str, Demo | Benchmark] = {
         _FOOLED,
     ),
     "two-servers": Demo("08_mcp", (*_PDF, "exercise-make-server-2"), "Two servers, one loop", 3),
+    "hybrid": Demo(
+        "09_hybrids",
+        (
+            "one-cannot-check-and-one-cannot-look-1",
+            "reflection-is-a-graph-with-a-cycle-1",
+            "exercise-run-hybrid-1",
+        ),
+        "The hybrid",
+        1,
+    ),
 }

@@ -117,8 +117,11 @@ def _make(job: Job) -> Take:
     model = LiveModel(live, MAX_CALLS, MAX_TOKENS)
     asked = {name: value for name, value in SETTINGS.items() if name not in live.extra}
     outcome = job.run(partial(model.chat(), **asked, seed=job.seed))
-    first = outcome.trace.model_calls[0].request if outcome.trace.model_calls else {}
-    used = live.extra | {name: first[name] for name in (*SETTINGS, "seed") if name in first}
+    used, requests = dict(live.extra), [call.request for call in outcome.trace.model_calls]
+    for name in (*SETTINGS, "seed"):
+        # The parts of a hybrid may each have their own.
+        if values := list(dict.fromkeys(one[name] for one in requests if name in one)):
+            used[name] = values if len(values) > 1 else values[0]
     take = Take(
         seed=job.seed,
         date=datetime.date.today().isoformat(),

@@ -36,7 +36,7 @@ def test_every_run_can_be_shown_and_credits_its_model(name):
             assert words in page.text and words in page.html
 
 
-@pytest.mark.parametrize("chapter", list(chapters())[1:9])
+@pytest.mark.parametrize("chapter", list(chapters())[1:10])
 def test_each_chapter_shows_a_recorded_run(chapter):
     names = re.findall(r'recorded\("(.+?)"\)', chapters()[chapter].text_file.read_text("utf-8"))
     assert names and all(isinstance(recorded(name), Trace | list) for name in names)
@@ -54,3 +54,11 @@ def test_each_chapter_shows_a_recorded_run(chapter):
 )
 def test_the_counts_that_the_chapters_state(name, tag, runs):
     assert sum(tag in take.tags for take in Recording.read(FILES[name]).takes) == runs
+
+
+def test_the_hybrid_loses_the_temperature_as_its_chapter_says():
+    trace = recorded("hybrid")
+    assert ["22" in call.text for call in trace.model_calls] == [False] * 2 + [True] * 3 + [
+        False
+    ] * 7
+    assert trace.origin.settings["temperature"] == [0, 0.9]
