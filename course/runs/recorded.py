@@ -119,7 +119,7 @@ class Recording:
 def recorded(name: str, *, folder: str | Path | None = None) -> Any:
     """A real model's run as a `Trace`, or a benchmark's as a list of `Trial`s. Nothing is called.
 
-    `"outing"` is the first run of that scene, `"outing/3"` the third, and `"outing/complete"` the
+    `"outing"` is the first run of that scene, `"outing/3"` the third, and `"outing/empty"` the
     first with that tag. In a benchmark, a tag is an agent's name. `folder` is one that
     `loopbook record` has filled.
     """

@@ -66,7 +66,7 @@ class Player:
             return
         self._is_inside = True
         try:
-            with failing_as_a_run(), watch(title, **panels) as trace:
+            with _failing_as_a_run(), watch(title, **panels) as trace:
                 self._traces.append(trace)
                 yield trace
         finally:
@@ -79,7 +79,7 @@ class _BlockEnded(BaseException):
 
 
 @contextmanager
-def failing_as_a_run() -> Iterator[None]:
+def _failing_as_a_run() -> Iterator[None]:
     """An agent's crash is a result, which its trace notes. A failed request is none."""
     try:
         yield

@@ -6,8 +6,9 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from autograder.authoring.recording.playing import Player, failing_as_a_run
+from autograder.authoring.recording.playing import Player
 from course import Agent, Chat, Task, Trace, task_tools
+from solutions.evaluation import evaluate
 
 
 class Sign(NamedTuple):
@@ -86,7 +87,6 @@ class Benchmark:
 
 
 def _trial(name: str, agent: Agent, task: Task, chat: Chat) -> Played:
-    trace, correct = Trace(name), False
-    with failing_as_a_run(), trace:
-        correct = task.accepts(agent(chat, task.question, task_tools()).answer)
-    return Played(trace, [name], correct)
+    [trial] = evaluate(agent, chat, [task], task_tools(), trials=1)
+    trial.trace.title = name
+    return Played(trial.trace, [name], trial.correct)

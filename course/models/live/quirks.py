@@ -64,10 +64,12 @@ class Quirks:
         words = set(re.findall(r"\w+", complaint.words))
         if complaint.status not in (NO_STATUS, 400, 413, 422):
             # llama.cpp has refused to stream with tools under the status 500.
-            self.refused |= {"stream"} & words & sent.keys() if complaint.status == 500 else set()
+            if complaint.status == 500 and "stream" in words and "stream" in sent:
+                self.refused.add("stream")
         elif complaint.says(_TOO_MUCH):
             # A small context has no room for our own limit, and is itself one. The caller's stays.
-            self._wants |= set() if self._is_limited(request) else {"no limit"}
+            if not self._is_limited(request):
+                self._wants.add("no limit")
         elif complaint.says(_WANTS_REASONING):
             self._wants.add("all reasoning")
         elif "reasoning_effort" in words and "tools" in sent and "no effort" not in self._wants:
