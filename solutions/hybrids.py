@@ -103,7 +103,11 @@ def review_plan(
             return Verdict(False, 0, str(error))
         for step in plan.steps:
             if step.tool and step.tool not in tools:
-                return Verdict(False, 0, f"There is no tool {step.tool}. Use: {', '.join(tools)}.")
+                problem = (
+                    f"There is no tool {step.tool}. The tools are: {', '.join(tools)}. "
+                    'If a step needs none of them, leave out its "tool".'
+                )
+                return Verdict(False, 0, problem)
         return judge(plan.model_dump_json(exclude_defaults=True))
 
     result = run_reflection(chat, request, judge_draft, max_rounds=max_rounds)

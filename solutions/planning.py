@@ -96,7 +96,10 @@ def parse_plan(text: str) -> Plan:
         for number, item in enumerate(find_items(strip_think(text)), start=1)
     ]
     if not steps:
-        raise ValueError('I found no steps. Reply with valid JSON: {"steps": [...]}.')
+        raise ValueError(
+            "I found no steps in valid JSON. "
+            'Send only JSON, which starts with {"steps": [ and ends with ]}'
+        )
     earlier: set[int] = set()
     for step in steps:
         if step.id in earlier:
@@ -139,7 +142,10 @@ def make_plan(chat: Chat, task: str, tools: Toolbox, *, retries: int = 2) -> Pla
             plan = parse_plan(text)
             for step in plan.steps:
                 if step.tool and step.tool not in tools:
-                    raise ValueError(f"There is no tool {step.tool}. Use: {', '.join(tools)}.")
+                    raise ValueError(
+                        f"There is no tool {step.tool}. The tools are: {', '.join(tools)}. "
+                        'If a step needs none of them, leave out its "tool".'
+                    )
             return plan
         except ValueError as error:
             problem = str(error)

@@ -23,6 +23,9 @@ def parse_decision(text: str, tools: Toolbox, progress: Progress) -> Decision:
     steps = Plan.model_validate({"steps": listed or []}).steps
     for step in steps:
         if step.tool and step.tool not in tools:
-            raise ValueError(f"There is no tool {step.tool}. Use: {', '.join(tools)}.")
+            raise ValueError(
+                f"There is no tool {step.tool}. Use: {', '.join(tools)}. "
+                'If a step needs none of them, leave out its "tool".'
+            )
     check_revision(steps, progress)
     return Decision(action, str(last.get("reason") or ""), steps)
