@@ -125,7 +125,7 @@ class _Probes:
             TEXT: self._text_react,
             "Todo list": self._todo_list,
         }
-        able = set()
+        able, unknown = set(), set()
         for topic, probe in probes.items():
             try:
                 works, text = probe()
@@ -133,6 +133,7 @@ class _Probes:
                 works, text = False, f"no: {error}"
             except openai.APITimeoutError as error:
                 works, text = False, f"unknown: {error}"
+                unknown.add(topic)
             able |= {topic} if works else set()
             yield Finding(topic, text)
         if refused := sorted(self._model.quirks.refused):
@@ -141,7 +142,8 @@ class _Probes:
         yield Finding("Suits", ", ".join(name for name in lacking if not lacking[name]))
         for name, lacks in lacking.items():
             if lacks:
-                yield Finding("Not for", f"{name}, which needs: {', '.join(lacks)}")
+                verdict = "Unsure of" if unknown.issuperset(lacks) else "Not for"
+                yield Finding(verdict, f"{name}, which needs: {', '.join(lacks)}")
         yield Finding("Note", "Each was one easy try. A yes does not say that it solves the tasks.")
 
     def _reply(self, *messages: Json, **options: object) -> Json:

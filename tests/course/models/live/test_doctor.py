@@ -1,4 +1,5 @@
 import re
+import threading
 
 import pytest
 
@@ -87,6 +88,19 @@ def test_a_plan_gets_the_second_try_that_a_chapter_gives_it(loopbook, provider):
     provider.says(hasty)
     found = findings(loopbook)
     assert found["Plans"].endswith("on try 2") and "03_planning" in found["Suits"]
+
+
+def test_a_probe_that_times_out_rules_no_chapter_out(loopbook, provider, monkeypatch):
+    def slow_planner(request):
+        if "Make a plan" in str(request):
+            threading.Event().wait(3)
+        return able(request)
+
+    monkeypatch.setenv("LLM_TIMEOUT", "2")
+    provider.says(slow_planner)
+    found = findings(loopbook)
+    assert found["Plans"].startswith("unknown") and "Not for" not in found
+    assert found["Unsure of"] == "10_evaluation, which needs: Plans"
 
 
 def test_a_bad_key_is_a_fault(loopbook, provider):
