@@ -53,16 +53,17 @@ def screened(pieces: Iterable[Json], stops: list[str]) -> Iterator[Json]:
     Either can be split over two pieces, so what may be the start of one waits for the next.
     """
     held, ends = dict.fromkeys(TEXTS, ""), {"reasoning_content": [], "content": stops}
+    starts = {
+        key: [mark[:n] for mark in [*marks, *known_keys()] for n in range(len(mark))]
+        for key, marks in ends.items()
+    }
     for piece in pieces:
         for key in [key for key in held if piece.get(key)]:
             text = without_keys(held[key] + piece[key])
             if (ready := before(text, ends[key])) != text:
                 del held[key]
             else:
-                starts = [
-                    mark[:n] for mark in [*ends[key], *known_keys()] for n in range(len(mark))
-                ]
-                held[key] = max(filter(text.endswith, starts), key=len, default="")
+                held[key] = max(filter(text.endswith, starts[key]), key=len, default="")
                 ready = text.removesuffix(held[key])
             if ready:
                 yield {key: ready}

@@ -88,6 +88,8 @@ class Recording:
             first, *lines = decoded(file.read_bytes()).strip().split("\n")
             head = _Head.model_validate(json.loads(first))
             takes = [Take.model_validate(json.loads(line)) for line in lines]
+            if not takes:
+                raise ValueError("it holds no run")
         return cls(head.maker, head.tags, takes)
 
     def write(self, file: Path) -> None:
@@ -115,6 +117,16 @@ class Recording:
         ]
         return trace
 
+    def trials(self, agent: str = "") -> list[Trial]:
+        """A benchmark's trials: those of one agent, or all."""
+        trials = []
+        for take in self.takes:
+            if take.task and agent in ("", *take.tags):
+                trace = self.stamped(take)
+                calls = len(trace.model_calls)
+                trials.append(Trial(take.task, take.correct, calls, trace.tokens, trace))
+        return trials
+
 
 def recorded(name: str, *, folder: str | Path | None = None) -> Any:
     """A real model's run as a `Trace`, or a benchmark's as a list of `Trial`s. Nothing is called.
@@ -131,29 +143,26 @@ def recorded(name: str, *, folder: str | Path | None = None) -> Any:
         there = f"There are: {', '.join(files)}" if files else f"{folder} holds none"
         raise ValueError(f"There is no recording called {scene!r}. {there}.")
     recording = Recording.read(files[scene])
-    takes = recording.takes
-    numbers = {str(number): take for number, take in enumerate(takes, 1)}
-    is_benchmark = any(take.task for take in takes)
-    if tag and tag not in recording.tags and (is_benchmark or tag not in numbers):
-        known = [*recording.tags, *[f"1 to {len(takes)}"] * (not is_benchmark)]
+    is_benchmark = any(take.task for take in recording.takes)
+    places = [] if is_benchmark else [str(n + 1) for n in range(len(recording.takes))]
+    if tag not in ("", *recording.tags, *places):
+        known = [*recording.tags, *([f"1 to {len(places)}"] if places else [])]
         raise ValueError(f"After {scene}/ comes one of: {', '.join(known)}.")
-    tagged = [take for take in takes if tag in take.tags or not tag]
     if is_benchmark:
         with naming_damage(files[scene]):
-            return [_trial(take, recording.stamped(take)) for take in tagged]
-    if tag not in recording.tags:
-        take, chosen = numbers[tag or "1"], f"Run {tag or 1} of {len(takes)}."
-    elif tagged:
-        take, words = tagged[0], recording.tags[tag]
-        chosen = f"In {len(tagged)} of {len(takes)} runs, {words}. This is the first of those."
-    else:
-        words = recording.tags[tag]
-        raise ValueError(f"There is no run of {scene}, among {len(takes)}, in which {words}.")
+            return recording.trials(tag)
+    take, chosen = _choose(recording, scene, tag or "1")
     with naming_damage(files[scene]):
         # The cell's own title tells what its script does, which the real model need not have done.
         return replace(recording.stamped(take, chosen), title=name)
 
 
-def _trial(take: Take, trace: Trace) -> Trial:
-    assert take.task
-    return Trial(take.task, take.correct, len(trace.model_calls), trace.tokens, trace)
+def _choose(recording: Recording, scene: str, tag: str) -> tuple[Take, str]:
+    """The run with this tag or number, and how it was chosen."""
+    total = len(recording.takes)
+    if tag not in recording.tags:
+        return recording.takes[int(tag) - 1], f"Run {tag} of {total}."
+    tagged, words = [take for take in recording.takes if tag in take.tags], recording.tags[tag]
+    if not tagged:
+        raise ValueError(f"There is no run of {scene}, among {total}, in which {words}.")
+    return tagged[0], f"In {len(tagged)} of {total} runs, {words}. This is the first of those."

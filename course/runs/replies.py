@@ -1,8 +1,10 @@
 """Reads the body of a real server's response, whole or streamed, for what the model replied."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from course.kit.replies.text import as_text
@@ -35,9 +37,19 @@ def outcome_of(body: bytes) -> Json:
     }
 
 
+def event_fields(parts: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """The name and the value of each line in a stream of events, wherever its parts are cut."""
+    rest = b""
+    for part in chain(parts, [b"\n"]):
+        *lines, rest = re.split(rb"[\r\n]", rest + part)
+        for name, _, value in (line.partition(b":") for line in lines):
+            if value.strip():
+                yield name, value.strip()
+
+
 def _values(body: bytes) -> Iterator[Any]:
     """The JSON of the body, or of each of its events that is whole."""
-    events = [line[5:] for line in body.splitlines() if line.startswith(b"data:")]
+    events = [value for name, value in event_fields([body]) if name == b"data"]
     for text in events or [body]:
         with suppress(ValueError, RecursionError):
             yield json.loads(text, strict=False)

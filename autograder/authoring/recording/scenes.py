@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autograder.authoring.recording.playing import Player
 from course import Agent, Chat, Task, Trace, task_tools
@@ -71,17 +71,19 @@ class Benchmark:
     trials: int = 3
     chapter: str = "10_evaluation"
 
+    @cached_property
+    def _names(self) -> dict[str, Any]:
+        return Player(self.chapter, self.demos).names
+
     @property
     def tags(self) -> dict[str, str]:
         """The agents' names."""
-        names = eval(self.agents, Player(self.chapter, self.demos).names)
-        return {name: f"the agent is {name}" for name in names}
+        return {name: f"the agent is {name}" for name in eval(self.agents, self._names)}
 
     def jobs(self) -> Iterator[Job]:
         """One for each trial. An agent's follow each other, so a server can reuse their start."""
-        names = Player(self.chapter, self.demos).names
-        tasks: list[Task] = eval(self.tasks, names)
-        for name, agent in eval(self.agents, names).items():
+        tasks: list[Task] = eval(self.tasks, self._names)
+        for name, agent in eval(self.agents, self._names).items():
             for task, seed in product(tasks, range(1, self.trials + 1)):
                 yield Job(seed, partial(_trial, name, agent, task), task, name)
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from itertools import chain
 from typing import Any, TypeVar
 
 import httpx2
@@ -14,7 +13,7 @@ from course.models.live.client import open_client
 from course.models.live.complaints import Complaint, complaint_in, complaint_in_reply
 from course.models.live.quirks import Quirks
 from course.models.live.settings import Settings
-from course.runs.replies import from_deltas
+from course.runs.replies import event_fields, from_deltas
 from course.support.json_data import Json, dig
 from course.support.text import decoded
 
@@ -116,15 +115,14 @@ def _events(response: httpx2.Response) -> Iterator[Any]:
 
     The SDK's own reader hides whether a stream was ended or cut, and skips llama.cpp's errors.
     """
-    rest = b""
-    for part in chain(response.iter_bytes(), [b"\n"]):
-        *lines, rest = (rest + part).split(b"\n")
-        for field, _, value in (line.partition(b":") for line in lines):
-            if field in (b"data", b"error") and value.strip():
-                held = _json_or_text(value.strip())
-                if isinstance(held, str) and held != DONE and field == b"data":
-                    raise httpx2.ReadError(f"an event is no JSON: {held}")
-                yield held if field == b"data" else {"error": held}
+    for name, value in event_fields(response.iter_bytes()):
+        if name == b"error":
+            yield {"error": _json_or_text(value)}
+        elif name == b"data":
+            held = _json_or_text(value)
+            if isinstance(held, str) and held != DONE:
+                raise httpx2.ReadError(f"an event is no JSON: {held}")
+            yield held
 
 
 def _attempt(settings: Settings, action: Callable[[], T]) -> T | Complaint:
