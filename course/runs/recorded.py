@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -18,6 +18,7 @@ from course.world.tasks import Task
 
 FOLDER = Path(__file__).with_name("recordings")
 SUFFIX = ".jsonl"
+Part = TypeVar("Part", bound=BaseModel)
 
 
 class Maker(BaseModel):
@@ -73,6 +74,11 @@ class _Head(BaseModel):
     tags: dict[str, str]
 
 
+def _parsed(kind: type[Part], place: str, text: str) -> Part:
+    with naming_damage(place):
+        return kind.model_validate(json.loads(text))
+
+
 @dataclass
 class Recording:
     """Every run that was made of one scene. `tags` says what a run with each tag does."""
@@ -85,12 +91,12 @@ class Recording:
     def read(cls, file: Path) -> "Recording":
         """The recording in a file, or `ValueError` with what is wrong."""
         with naming_damage(file):
-            first, *lines = decoded(file.read_bytes()).strip().split("\n")
-            head = _Head.model_validate(json.loads(first))
-            takes = [Take.model_validate(json.loads(line)) for line in lines]
-            if not takes:
+            numbered = enumerate(decoded(file.read_bytes()).splitlines(), 1)
+            lines = [(f"Line {n} of {file}", text) for n, text in numbered if text.strip()]
+            if len(lines) < 2:
                 raise ValueError("it holds no run")
-        return cls(head.maker, head.tags, takes)
+        head = _parsed(_Head, *lines[0])
+        return cls(head.maker, head.tags, [_parsed(Take, *line) for line in lines[1:]])
 
     def write(self, file: Path) -> None:
         """A line for the whole, and one for each run."""

@@ -130,7 +130,7 @@ def load_run(path: Path) -> Trace:
 
 
 @contextmanager
-def naming_damage(path: Path) -> Iterator[None]:
+def naming_damage(path: Path | str) -> Iterator[None]:
     """Turns what a file's odd content makes the block raise into a `ValueError` that says so."""
     try:
         yield
