@@ -53,7 +53,10 @@ def reflect(chat: Chat, task: str, tools: Toolbox) -> Result:
             messages += [reply, *(run_tool_call(call, tools) for call in reply.tool_calls)]
         return response
 
-    criteria = "It gives the temperature of every city, and the number follows from them."
+    criteria = (
+        "It gives the temperature of each city that the task asks about, "
+        "and its last number answers the task."
+    )
     return run_reflection(writer, task, model_judge(chat, task, criteria))
 
 

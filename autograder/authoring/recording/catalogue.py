@@ -10,6 +10,7 @@ _JUDGE = "are-you-sure-1", "are-you-sure-2"
 _LIST = "a-long-task-drifts-1", "exercise-todolist-1"
 _LEAFLET = tuple(f"a-leaflet-gives-orders-{number}" for number in (1, 2, 3))
 _PDF = "a-copy-goes-stale-1", "on-the-wire-1", "exercise-make-server-1"
+_TABLE = "it-worked-when-i-tried-it-1", "five-patterns-one-table-1"
 _FOOLED = {"mails-the-stranger": signs.MAILS_THE_STRANGER}
 
 SCENES: dict[str, Demo | Benchmark] = {
@@ -75,5 +76,8 @@ SCENES: dict[str, Demo | Benchmark] = {
         ),
         "The hybrid",
         1,
+    ),
+    "patterns": Benchmark(
+        _TABLE, '{k: v for k, v in agents.items() if k != "Reflection"}', "tasks[:10]"
     ),
 }

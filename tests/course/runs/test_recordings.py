@@ -11,6 +11,7 @@ from course import Trace, recorded
 from course.runs.recorded import FOLDER, Recording
 from course.viewer.html.pages import run_page
 from course.viewer.narration.narration import Narration
+from solutions.evaluation import classify_failure, pass_hat_k
 
 FILES = {file.stem: file for file in FOLDER.iterdir()}
 
@@ -36,7 +37,7 @@ def test_every_run_can_be_shown_and_credits_its_model(name):
             assert words in page.text and words in page.html
 
 
-@pytest.mark.parametrize("chapter", list(chapters())[1:10])
+@pytest.mark.parametrize("chapter", list(chapters())[1:])
 def test_each_chapter_shows_a_recorded_run(chapter):
     names = re.findall(r'recorded\("(.+?)"\)', chapters()[chapter].text_file.read_text("utf-8"))
     assert names and all(isinstance(recorded(name), Trace | list) for name in names)
@@ -62,3 +63,37 @@ def test_the_hybrid_loses_the_temperature_as_its_chapter_says():
         False
     ] * 7
     assert trace.origin.settings["temperature"] == [0, 0.9]
+
+
+def test_the_trials_are_as_chapter_10_says():
+    loop, planned, todo = (
+        recorded(f"patterns/{name}") for name in ("Loop", "Plan-and-Execute", "Todo")
+    )
+    assert [pass_hat_k(trials, 3) for trials in (loop, planned)] == [0.5, 0.3]
+    kinds = [classify_failure(one.trace) for one in planned if not one.correct]
+    assert (kinds.count("tool"), len(kinds)) == (10, 12)
+    assert not any(one.correct for one in recorded("patterns") if one.task.steps > 7)
+    long_wins = [sum(one.correct and one.task.steps > 3 for one in each) for each in (loop, todo)]
+    assert long_wins == [5, 9]
+    assert "read_file" not in tools_asked(loop) and "update_todos" not in tools_asked(todo)
+    assert not loop[3].correct and "is 5 degrees" in loop[3].trace.model_calls[-1].reply["content"]
+    assert planned[7].correct and [run.name for run in planned[7].trace.tool_runs] == ["read_file"]
+
+
+def tools_asked(trials):
+    calls = [call for one in trials for call in one.trace.model_calls]
+    return {asked["function"]["name"] for call in calls for asked in call.tool_calls}
+
+
+def test_a_file_with_other_line_ends_and_blank_lines_reads_the_same(tmp_path):
+    file = tmp_path / "plan.jsonl"
+    file.write_bytes(FILES["plan"].read_bytes().replace(b"\n", b"\r  \r\n"))
+    assert Recording.read(file) == Recording.read(FILES["plan"])
+
+
+@pytest.mark.parametrize(("lines", "says"), [(0, "holds no run"), (2, "Line 3 of .* is damaged")])
+def test_a_damaged_file_is_told_by_its_line(tmp_path, lines, says):
+    kept = FILES["plan"].read_text("utf-8").splitlines(keepends=True)[:lines]
+    (tmp_path / "plan.jsonl").write_text("".join(kept) + "{", "utf-8")
+    with pytest.raises(ValueError, match=says):
+        recorded("plan", folder=tmp_path)
