@@ -4,7 +4,8 @@ import difflib
 import importlib
 import re
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,16 @@ class Exercise:
     twins: tuple[str, ...] = ()
     # An instructor's hidden checks, to run in place of the course's.
     checks: Path | None = None
+    # The checks that an instructor has waived. A function's name stands for all its rows.
+    waived: frozenset[str] = field(default=frozenset(), compare=False)
+
+    def without(self, checks: Iterable[str]) -> "Exercise":
+        """Itself, with these checks waived."""
+        return replace(self, waived=frozenset(checks))
+
+    def is_waived(self, check: str) -> bool:
+        """Whether this check is not run, and costs nothing."""
+        return bool({check, check.partition("[")[0]} & self.waived)
 
     @property
     def reference(self) -> Any:

@@ -97,6 +97,9 @@ class Course:
         with (self.root / "nbgrader_config.py").open("a", encoding="utf-8") as file:
             file.write(line + "\n")
 
+    def set_policy(self, text):
+        write(self.root, {"class.toml": text})
+
     def change_source(self, change):
         file = self.root / "source" / "01_loop" / "01_loop.ipynb"
         notebook = json.loads(file.read_bytes())

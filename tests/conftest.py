@@ -74,7 +74,8 @@ def remembering(remembered_runs, monkeypatch):
     run, start = Runner.run, Launcher._start_forking_helper
 
     def remembered(self, notebook, files, checks):
-        key = repr([[one.source for one in notebook.cells if one.is_code], files, checks])
+        code = [one.source for one in notebook.cells if one.is_code]
+        key = repr([code, files, checks, self._waived])
         if key not in remembered_runs:
             with lock:
                 if self._launcher._helper is None and sys.platform == "linux":

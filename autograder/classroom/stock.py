@@ -15,10 +15,11 @@ from traitlets.config import Config
 
 from autograder.catalogue import chapters, exercises
 from autograder.classroom.grading.repair import repaired
-from autograder.classroom.stock_record import SaveWithBasis
+from autograder.classroom.stock_record import PenaltiesByPolicy, SaveWithBasis
 from autograder.classroom.store.assignment import CheckCall, check_call, load_assignment
 from autograder.classroom.store.database import database_url
 from autograder.classroom.store.folder import HIDDEN, stored_seed
+from autograder.classroom.store.policy import read_policy
 from autograder.classroom.store.submission import Submission
 from autograder.classroom.store.version import version_notice
 from autograder.diagnosis.hidden import FOLDER_VARIABLE
@@ -46,6 +47,7 @@ def configure(config: Config, root: Path) -> None:
     execute = Autograde.autograde_preprocessors.default()
     execute.insert(execute.index(preprocessors.LimitOutput), LimitPrinting)
     execute[execute.index(preprocessors.SaveAutoGrades)] = SaveWithBasis
+    execute[execute.index(preprocessors.AssignLatePenalties)] = PenaltiesByPolicy
     config.Autograde.autograde_preprocessors = execute
     generate = GenerateAssignment.preprocessors.default()
     config.GenerateAssignment.preprocessors = [AgreeOnPoints, *generate]
@@ -118,10 +120,17 @@ class DropCopiedMarks(preprocessors.DeduplicateIds):
 
 
 class ImportCheck(_EachCell):
-    """Imports `check` anew in each test cell, in case the notebook has defined its own."""
+    """Imports `check` anew in each test cell, in case the notebook has defined its own.
+
+    It also hands the class's waivers to that call.
+    """
 
     def change(self, cell: NotebookNode) -> None:
         if (call := check_call(cell)) and call.kind == "check":
+            policy = read_policy(Path(self.config.CourseDirectory.root))
+            chapter = exercises()[call.exercise].chapter if call.exercise in exercises() else ""
+            if waived := policy.waived(chapter).get(call.exercise):
+                cell.source = f"check({call.exercise!r}, {call.points}, waived={waived})"
             cell.source = f"from autograder import check\n\n{cell.source}"
 
 

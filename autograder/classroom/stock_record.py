@@ -1,12 +1,14 @@
-"""The step by which `nbgrader autograde` notes which work its scores are for."""
+"""The steps by which `nbgrader autograde` fills the gradebook as `class grade` does."""
 
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader.api import Gradebook
-from nbgrader.preprocessors import SaveAutoGrades
+from nbgrader.plugins import BasePlugin
+from nbgrader.preprocessors import AssignLatePenalties, SaveAutoGrades
 
 from autograder.catalogue import Chapter, chapters
 from autograder.classroom.grading.repair import repaired
@@ -16,6 +18,9 @@ from autograder.classroom.store.assignment import assignment_in, rules_of
 from autograder.classroom.store.findings import load_findings
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Basis, Ledger, due_date
+from autograder.classroom.store.lateness import Deadline
+from autograder.classroom.store.policy import read_policy
+from autograder.classroom.store.policy_names import check_chapters, check_students
 from autograder.classroom.store.rows import prepare_notes
 from autograder.classroom.store.submission import Submission, mirror, stamps_for
 from autograder.errors import UserError
@@ -33,6 +38,8 @@ class SaveWithBasis(SaveAutoGrades):
         with Gradebook(names["db_url"], course.course_id) as book:
             prepare_notes(book)
             folder = ClassFolder(Path(course.root), self.config, course, book)
+            check_chapters(folder)
+            check_students(folder)
             submission = Submission.read(folder.place("submitted", student, chapter.id))
             moment = submission.timestamp(due_date(book, chapter), folder.home_zone)
             basis, ledger = _basis(folder, chapter, submission), Ledger(book, chapter)
@@ -45,6 +52,28 @@ class SaveWithBasis(SaveAutoGrades):
             place = folder.place("autograded", student, chapter.id)
             mirror(place, stamps_for(place, submission.stamps))
         return saved
+
+
+class PolicyPlugin(BasePlugin):
+    """nbgrader's late plugin for `class.toml`, which asks the class's own plugin if it must."""
+
+    def late_submission_penalty(self, student: str, score: float, seconds: float) -> float | None:
+        step = self.parent
+        course, book, name = step.parent.parent.coursedir, step.gradebook, step.assignment_id
+        folder = ClassFolder(Path(course.root), self.config, course, book)
+        deadline = Deadline(folder, chapters().get(name) or Chapter(name, "", ()))
+        work = book.find_submission(name, student)
+        return deadline.for_nbgrader(student, score, work.timestamp, work.extension or timedelta())
+
+
+class PenaltiesByPolicy(AssignLatePenalties):
+    """Leaves `plugin_class` free for the instructor's own."""
+
+    def init_plugin(self) -> None:
+        if read_policy(Path(self.parent.parent.coursedir.root)).model_fields_set:
+            self.plugin_inst = PolicyPlugin(parent=self)
+        else:
+            super().init_plugin()
 
 
 def _basis(folder: ClassFolder, chapter: Chapter, submission: Submission) -> Basis:

@@ -89,13 +89,14 @@ def collect(
     from autograder.classroom.intake.collect import collect
     from autograder.classroom.intake.roster import read_roster
     from autograder.classroom.intake.worksheet import take_roster
-    from autograder.classroom.store.folder import find_chapter
     from autograder.classroom.store.opening import open_class
+    from autograder.classroom.store.policy_names import check_roster
 
-    with plain_errors(), open_class(folder, _warn, waits=False) as opened:
-        wanted = find_chapter(chapter)
+    with plain_errors(), open_class(folder, _warn, waits=False, enrols=True) as opened:
+        wanted = opened.assigned(chapter)
         if worksheet:
             _say(take_roster(opened, read_roster(worksheet, None, _warn), wanted.id))
+        check_roster(opened)
         problems = _tell(collect(opened, wanted, path, student or [], late))
     raise typer.Exit(int(problems))
 
@@ -112,11 +113,10 @@ def times(
 ) -> None:
     """Say when the collected work was handed in. Exits with 1 if a line fits no submission."""
     from autograder.classroom.intake.times import give_times
-    from autograder.classroom.store.folder import find_chapter
     from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
-        problems = _tell(give_times(opened, find_chapter(chapter), file, zone, encoding, _warn))
+        problems = _tell(give_times(opened, opened.assigned(chapter), file, zone, encoding, _warn))
     raise typer.Exit(int(problems))
 
 
@@ -139,12 +139,11 @@ def grade(
     with plain_errors(), Sandbox(_warn) as sandbox, Launcher(sandbox) as launcher:
         with loading():
             from autograder.classroom.grading.batch import grade_class
-            from autograder.classroom.store.folder import find_chapter
             from autograder.classroom.store.opening import open_class
 
         with open_class(folder, _warn, waits=False) as opened:
             sandbox.hide(opened.private_places)
-            wanted = find_chapter(chapter) if chapter else None
+            wanted = opened.assigned(chapter) if chapter else None
             failed = grade_class(opened, wanted, launcher, jobs, force, _say)
     raise typer.Exit(int(failed))
 
@@ -154,11 +153,11 @@ def accept(
     folder: Folder,
     chapter: ChapterName,
     what: Annotated[
-        Literal["draft", "earlier", "worksheet", "owner", "time", "marks"],
+        Literal["draft", "earlier", "worksheet", "owner", "time", "marks", "missing"],
         typer.Argument(
             help="A draft; earlier work, where a later upload cannot be graded; work on which "
             "Moodle's worksheet has news; work that may be another's; a time that is not known; "
-            "or marks that were given before the work or its points changed."
+            "marks that were given before the work or its points changed; or missing work, as 0."
         ),
     ],
     students: Annotated[
@@ -166,12 +165,15 @@ def accept(
     ] = None,
 ) -> None:
     """Let grades that wait for your word stand as they are."""
-    from autograder.classroom.results.accept import accept
-    from autograder.classroom.store.folder import find_chapter
+    from autograder.classroom.results.accept import accept, accept_missing
     from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
-        _say(accept(opened, find_chapter(chapter), what, students or []))
+        wanted = opened.assigned(chapter)
+        if what == "missing":
+            _say(accept_missing(opened, wanted, students or []))
+        else:
+            _say(accept(opened, wanted, what, students or []))
 
 
 @app.command()

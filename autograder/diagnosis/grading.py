@@ -141,8 +141,9 @@ def _attempt(
         yield
 
     def visit(check: Check) -> None:
-        if check.skipped or _is_decided(check.stage, outcomes):
-            outcomes.append(Outcome(check.name, check.stage, "skipped", excuse=check.skipped))
+        excuse = "waived by your instructor" if exercise.is_waived(check.name) else check.skipped
+        if excuse or _is_decided(check.stage, outcomes):
+            outcomes.append(Outcome(check.name, check.stage, "skipped", excuse=excuse))
         elif evidence := check.run(partial(announced, check)):
             found.append(evidence)
             outcomes.append(Outcome(check.name, check.stage, "failed", explain(evidence, code)))
@@ -151,7 +152,7 @@ def _attempt(
 
     with loan.lent(), trapped(exercise) as sprung:
         visit_checks(exercise, answer, visit)
-    problem = _problem(exercise, outcomes[0].failure, sprung)
+    problem = _problem(exercise, next((o.failure for o in outcomes if not o.excuse), None), sprung)
     return _Attempt(Report(exercise.name, points, outcomes, problem), loan, next(iter(found), None))
 
 

@@ -92,7 +92,7 @@ class Outcome:
     stage: int
     status: Literal["passed", "failed", "skipped"]
     failure: Failure | None = None
-    # Why this computer cannot run the check. It is then skipped, and costs nothing.
+    # Why the check is not run: it is waived, or this computer cannot. It then costs nothing.
     excuse: str = ""
 
     @property

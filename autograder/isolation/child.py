@@ -136,7 +136,9 @@ def _outside_files(order: Order, notebook: SavedNotebook) -> Callable[[], list[s
 
 def _exercises(order: Order) -> list[Exercise]:
     return [
-        replace(one, checks=Path(file)) if (file := order.exercises[one.name]) else one
+        replace(one, checks=Path(file))
+        if (file := order.exercises[one.name])
+        else one.without(order.waived.get(one.name, ()))
         for one in chapters()[order.chapter].exercises
         if one.name in order.exercises
     ]

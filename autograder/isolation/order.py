@@ -22,6 +22,8 @@ class Order:
     seconds: float
     # The statements and checks that ended an earlier child, each with a key of `causes.FATAL`.
     fatal: dict[str, str] = field(default_factory=dict)
+    # For each exercise, those of its own checks that are left out.
+    waived: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, stream: IO[bytes]) -> "Order":

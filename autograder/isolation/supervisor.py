@@ -69,6 +69,7 @@ def supervise(
     seed: str = "",
     checks: Mapping[str, Path | None] | None = None,
     scratch: Path | None = None,
+    waived: dict[str, list[str]] | None = None,
 ) -> Marked:
     """Grade a notebook whose code runs in `folder`, and writes only there or in a `scratch` around.
 
@@ -80,7 +81,8 @@ def supervise(
     wanted = wanted or dict.fromkeys(exercise.name for exercise in chapter.exercises)
     cells = [(cell.number, cell.bare) for cell in notebook.cells if cell.is_code]
     places = str(folder.resolve()), str((scratch or folder).resolve())
-    names, job = list(wanted), _Job(Order(chapter.id, cells, *places, wanted, seed, time_limit()))
+    order = Order(chapter.id, cells, *places, wanted, seed, time_limit(), waived=waived or {})
+    names, job = list(wanted), _Job(order)
     try:
         while job.order.exercises:
             job.run(launcher)

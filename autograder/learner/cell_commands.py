@@ -1,6 +1,7 @@
 """What a learner calls from a notebook's cell, such as `check`, `hint` and `progress`."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from autograder.catalogue import Exercise, find_exercise
 from autograder.checking import event_loops
 from autograder.checking.guard import is_guarded
 from autograder.checking.references import called_exercises, reachable
-from autograder.diagnosis.grading import best_attempt, grade
+from autograder.diagnosis.grading import best_attempt, grade_announced
 from autograder.diagnosis.hidden import available, grade_hidden, verdict_page
 from autograder.diagnosis.report import Report
 from autograder.diagnosis.rerun import rerun
@@ -31,14 +32,17 @@ class CheckFailed(AssertionError):
         return str(self).splitlines()
 
 
-def check(name: str, points: float | None = None) -> float:
-    """Grade the function or class called `name`, show the report, and return the points."""
-    exercise = find_exercise(name)
+def check(name: str, points: float | None = None, *, waived: Iterable[str] = ()) -> float:
+    """Grade the function or class called `name`, show the report, and return the points.
+
+    `waived` names checks to leave out. A class gives those of its `class.toml` when it grades.
+    """
+    exercise = find_exercise(name).without(waived)
     if is_guarded():
         # A saved notebook is being read for grading, and this call is in a cell of the learner's.
         return 0.0
     answer = _look_up(exercise)
-    report = _graded(name, answer, points)
+    report = _graded(exercise, answer, points)
     if report.status != "passed" and nbgrader_mode() == "validate":
         raise CheckFailed(str(report))
     show(report.page())
@@ -106,7 +110,7 @@ def _obstacle(name: str, answer: object, stage: int) -> str:
     parts = _parts(answer)
     graded, report = _last_reports.get(name, ([], None))
     if report is None or list(map(id, graded)) != list(map(id, parts)):
-        report = _graded(name, answer)
+        report = _graded(find_exercise(name), answer)
     if report.status == "unwritten":
         return "which is not written yet."
     failed = [number for number in report.stages or [1] if number not in report.passed_stages]
@@ -117,9 +121,9 @@ def _obstacle(name: str, answer: object, stage: int) -> str:
     return f"which {event_loops.OWN_LOOP}" if report.remarks else ""
 
 
-def _graded(name: str, answer: object, points: float | None = None) -> Report:
-    before = event_loops.loops_begun
-    report = grade(name, answer, points)
+def _graded(exercise: Exercise, answer: object, points: float | None = None) -> Report:
+    name, before = exercise.name, event_loops.loops_begun
+    report = grade_announced(exercise, answer, points, lambda check: None)
     if event_loops.loops_begun > before:
         report = replace(report, remarks=[f"Your `{name}` {event_loops.OWN_LOOP}"])
     _last_reports[name] = (_parts(answer), report)

@@ -7,7 +7,7 @@ from typing import TypeAlias, TypeVar
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from autograder.catalogue import Chapter, chapters
+from autograder.catalogue import Chapter
 from autograder.classroom.grading.chapter import ChapterGrader
 from autograder.classroom.store.folder import SEED, ClassFolder
 from autograder.classroom.store.version import version_notice
@@ -30,7 +30,7 @@ def grade_class(
     say: Say,
 ) -> bool:
     """Grade one chapter or all. Returns whether some work could not be graded."""
-    wanted = [chapter] if chapter else chapters().values()
+    wanted = [chapter] if chapter else folder.policy.assigned
     begun = [one for one in wanted if folder.students_with("submitted", one)]
     misnamed = [f"! {one.id}: {said}." for one in wanted for said in folder.misnamed(one)]
     say(misnamed)

@@ -22,8 +22,8 @@ from autograder.classroom.grading.written import judged
 from autograder.classroom.store.assignment import assignment_in, rules_of
 from autograder.classroom.store.findings import Findings, load_findings, store_findings
 from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.gradebook import Basis, Ledger, Record, due_date
-from autograder.classroom.store.late_policy import LatePolicy, seconds_late
+from autograder.classroom.store.gradebook import Basis, Ledger, Record
+from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.source_cells import save_cells
 from autograder.classroom.store.submission import Files, Submission, mirror, stamps_for
 from autograder.classroom.store.version import checks_version
@@ -65,15 +65,14 @@ class ChapterGrader:
                     f"The cell {scored.name} in {source} is a test of your own, which only "
                     "`nbgrader autograde` runs. To use it here, move it to `loopbook class hidden`."
                 )
-        self._runner = Runner(launcher, folder.seed)
+        self._runner = Runner(launcher, folder.seed, folder.policy.waived(chapter.id))
         self._hidden = HiddenChecks(folder, self._assignment)
         self._rules = rules_of(folder, self._assignment)
         conditions = repr([checks_version(), time_limit(), self._rules])
         self._conditions = hashlib.sha256(conditions.encode()).hexdigest()
         save_cells(folder.book, self._assignment)
-        self._due = due_date(folder.book, chapter)
-        self._ledger = Ledger(folder.book, chapter)
-        self._policy = LatePolicy(folder.config)
+        self._ledger, self._deadline = Ledger(folder.book, chapter), Deadline(folder, chapter)
+        self._due = self._deadline.due
 
     def run(self, pool: Executor, jobs: int, force: bool) -> Iterator[Graded]:
         """Grade and record each submission. Only a few are in memory at any time."""
@@ -154,5 +153,5 @@ class ChapterGrader:
             store_findings(self._folder, self.chapter, student, result)
 
     def _penalty(self, student: str, record: Record) -> float | None:
-        seconds = seconds_late(record.timestamp, self._due, record.extension)
-        return self._policy.penalty(student, record.stored_points, seconds)
+        times = record.timestamp, record.extension
+        return self._deadline.for_nbgrader(student, record.stored_points, *times)

@@ -17,8 +17,10 @@ MOST_RUNS = 4
 class Runner:
     """Safe from several threads."""
 
-    def __init__(self, launcher: Launcher, seed: str) -> None:
-        self._launcher, self._seed = launcher, seed
+    def __init__(
+        self, launcher: Launcher, seed: str, waived: dict[str, list[str]] | None = None
+    ) -> None:
+        self._launcher, self._seed, self._waived = launcher, seed, waived
         # A fault that has outlasted the waits is not waited for again by each of 3,000 students.
         self._is_worth_waiting = True
 
@@ -52,7 +54,9 @@ class Runner:
             with self._launcher.scratch() as scratch:
                 write_files(scratch, files)
                 placed = {name: scratch / file for name, file in checks.items()}
-                return supervise(notebook, self._launcher, scratch, self._seed, placed)
+                return supervise(
+                    notebook, self._launcher, scratch, self._seed, placed, None, self._waived
+                )
         except OSError as error:
             fault = f"it could not be set up to run ({error.strerror or error})"
             return Marked(notebook.path, error=fault, fault=fault)

@@ -27,7 +27,9 @@ def collect(
 ) -> Iterator[Notice]:
     """Take in all that `path` holds. `students` own all of it, and `late` marks what is new."""
     people = people_of(folder)
-    directory, filing = Directory(people.values()), Filing(folder, chapter, late, bool(students))
+    groups = folder.policy.groups_in(chapter.id)
+    directory = Directory(people.values(), groups)
+    filing = Filing(folder, chapter, late, bool(students))
     with entries_of(path) as everything:
         entries = [entry for entry in everything if not entry.is_clutter]
         if not entries:
@@ -57,8 +59,13 @@ def collect(
             f"Canvas hides the names on {count(anonymous, 'submission')}, so each is kept under "
             "its anonymous code. Once the names are shown, download and collect them again."
         )
-    handed_in = set(folder.students_with("submitted", chapter))
-    if missing := [name for name, one in people.items() if one.enrolled and name not in handed_in]:
+    if gone := sorted({person.id for person in owned} & folder.policy.left):
+        yield Notice(f"Kept, for students who are no longer enrolled: {', '.join(gone)}.")
+    done = set(folder.students_with("submitted", chapter))
+    done.update(*[members for members in groups.values() if done.intersection(members)])
+    done |= {name for name in people if chapter.id in folder.policy.student(name).excused}
+    done |= folder.policy.left
+    if missing := [name for name, one in people.items() if one.enrolled and name not in done]:
         listed = ", ".join(missing[:20]) + ", ..." * (len(missing) > 20)
         yield Notice(f"Nothing yet from {count(len(missing), 'student')}: {listed}.")
 
@@ -77,12 +84,13 @@ def _on_owner(person: Person, clue: Clue, directory: Directory) -> Iterator[Noti
         )
     elif clue.source == "moodle" and clue.is_like_a_group and not person.enrolled:
         yield Notice("If this is a group, collect again with --worksheet.", problem=True)
-    elif clue.source == "canvas":
+    elif clue.source == "canvas" and not directory.is_in_a_group(person):
         is_group = clue.is_like_a_group
         if not directory.is_called(person, clue.name) or (is_group and not person.enrolled):
             yield Notice(
                 f"The file bears the name {clue.name}. If that is a group, Canvas names only this "
-                "one member: collect that file again, with a --student for each member.",
+                "one member: list the group in class.toml, or collect that file again, with a "
+                "--student for each member.",
                 problem=is_group,
             )
 

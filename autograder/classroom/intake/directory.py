@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from autograder.classroom.intake.clue import Clue
@@ -16,17 +16,28 @@ from autograder.errors import UserError
 class Directory:
     """Finds students by what their files say. Without a roster, it takes the files' word."""
 
-    def __init__(self, people: Iterable[Person]) -> None:
+    def __init__(
+        self, people: Iterable[Person], groups: Mapping[str, list[str]] | None = None
+    ) -> None:
         self._index: dict[tuple[str, str], set[Person]] = defaultdict(set)
         self._people, self._has_roster, self.sheet = list(people), False, ""
         for person in self._people:
             self._has_roster |= person.enrolled
             for key in _keys_of(person):
                 self._index[key].add(person)
+        by_id = {person.id: person for person in self._people}
+        self._groups = {
+            name: {by_id[one] for one in members if one in by_id}
+            for name, members in (groups or {}).items()
+        }
 
     def knows(self, text: str) -> bool:
-        """Whether this is some student's id or name."""
-        return bool(self._by_id(text) or self._by_name(text))
+        """Whether this is some student's id or name, or a group's."""
+        return bool(self._by_id(text) or self._by_name(text) or self._by_group(text))
+
+    def is_in_a_group(self, person: Person) -> bool:
+        """Whether `class.toml` gives the credit for their work to others too."""
+        return any(person.id == one.id for members in self._groups.values() for one in members)
 
     def candidates(self, clue: Clue) -> set[Person]:
         """All whom a clue can mean."""
@@ -49,7 +60,20 @@ class Directory:
         self.sheet = sheet_for(self._people, chapter, numbered, grouped)
 
     def members(self, clue: Clue) -> set[Person]:
-        """The group that a folder is named after, in this chapter's worksheet."""
+        """The group that a folder is named after, in this chapter's worksheet or the policy."""
+        return self._in_worksheet(clue) or self._in_policy(clue)
+
+    def _in_policy(self, clue: Clue) -> set[Person]:
+        """Canvas gives a member's id beside the group's name, and that is the surer of the two."""
+        is_a_student = self._by_id(clue.name) or self._by_name(clue.name)
+        is_named = clue.source in ("plain", "moodle") and not is_a_student
+        return self._by_group(clue.name) if is_named else set()
+
+    def _by_group(self, text: str) -> set[Person]:
+        alike = [name for name in self._groups if _letters(name) == (_letters(text) or None)]
+        return self._groups.get(alike[0] if len(alike) == 1 else text, set())
+
+    def _in_worksheet(self, clue: Clue) -> set[Person]:
         named = self._index.get((f"group in {self.sheet}", _letters(clue.name)), set())
         if clue.source != "moodle" or self._by_name(clue.name) & self._numbered(clue):
             return set()

@@ -28,7 +28,7 @@ def maybe_theirs(
     shelf, found = folder.root / UNMATCHED / chapter.id, defaultdict(list)
     files = [file for file in unmatched_files(folder, chapter) if is_work(file.name)]
     entries = [on_disk(file, file.relative_to(shelf).parts) for file in files]
-    directory = Directory(people if files else [])
+    directory = Directory(people if files else [], folder.policy.groups_in(chapter.id))
     for upload in as_uploads(entries, chapter, directory):
         students = [person.id for person in directory.candidates(upload.clue)]
         theirs = [Submission.read(folder.place("submitted", one, chapter.id)) for one in students]

@@ -43,4 +43,5 @@ def grade_file(people: list[Person]) -> GradeFile:
         if any(ids):
             rows[person] = [name, *ids, person.section]
     header = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
-    return GradeFile("canvas", header, rows, "Canvas id, SIS id or login", POINTS_POSSIBLE)
+    needs = "Canvas id, SIS id or login"
+    return GradeFile("canvas", header, rows, needs, POINTS_POSSIBLE, takes_excuses=True)

@@ -1,14 +1,17 @@
 """`loopbook class accept`: the instructor's word on what holds a grade back."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from autograder.catalogue import Chapter
-from autograder.classroom.results.grades import Grade, everyone, grades_of
+from autograder.classroom.results.grades import NOTHING, Grade, everyone, grades_of, unowned
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Ledger
+from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.receipt import Doubt
 from autograder.classroom.store.submission import Submission
+from autograder.classroom.store.zeros import add_zero
 from autograder.errors import UserError
 from course.support.text import count
 
@@ -24,17 +27,38 @@ def accept(
         ungraded += grade.status == "ungraded" and not grade.result
     if ungraded and kind in ("marks", "time"):
         yield f"For {count(ungraded, 'submission')}, this shows only after `loopbook class grade`."
-    if not held or (others := [student for student in students if student not in held]):
-        whose = f" of {', '.join(others)}" if held else ""
-        theirs = f" Those of {', '.join(held)} do." if held else ""
-        raise UserError(f"In {chapter.id}, no grade{whose} waits for `{kind}`.{theirs}")
-    for student in dict.fromkeys(students or held):
-        grade, place = held[student], folder.place("submitted", student, chapter.id)
+    for student in _chosen(chapter, kind, list(held), students):
+        grade = held[student]
+        place = folder.place("submitted", grade.holder, chapter.id)
         if kind == "marks":
             names = [part.scored.name for part in grade.parts if part.mark.is_outdated]
-            Ledger(folder.book, chapter).confirm(student, names)
+            Ledger(folder.book, chapter).confirm(grade.holder, names)
         else:
             submission = Submission.read(place)
             submission.receipt.accepted.append(grade.doubts[kind])
             submission.restamp(place)
         yield f"{student}: accepted that {grade.doubts[kind]}."
+
+
+def accept_missing(folder: ClassFolder, chapter: Chapter, students: list[str]) -> Iterator[str]:
+    """Give 0 to these students, or else to all who have handed nothing in and are out of time."""
+    grades = grades_of(folder, assignment_in(folder, chapter), everyone(folder))
+    missing = [grade.person.id for grade in grades if grade.reasons == [NOTHING]]
+    chosen = _chosen(chapter, "missing", missing, students)
+    if not students and (strays := unowned(folder, chapter)):
+        raise UserError(f"First settle this, or name the students: {strays[0]}.")
+    deadline, now = Deadline(folder, chapter), datetime.now(UTC).replace(tzinfo=None)
+    for student in chosen:
+        if not students and deadline.is_open(student, now):
+            yield f"{student}: left blank, since they still have time."
+        else:
+            add_zero(folder.book, chapter, student)
+            yield f"{student}: 0 points, unless work of theirs comes in."
+
+
+def _chosen(chapter: Chapter, kind: str, held: list[str], students: list[str]) -> list[str]:
+    if not held or (others := [student for student in students if student not in held]):
+        whose = f" of {', '.join(others)}" if held else ""
+        theirs = f" Those of {', '.join(held)} do." if held else ""
+        raise UserError(f"In {chapter.id}, no grade{whose} waits for `{kind}`.{theirs}")
+    return list(dict.fromkeys(students or held))

@@ -1,14 +1,23 @@
 """`loopbook class export`: the grades as CSV. What has no grade is blank, and is listed."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from autograder.catalogue import chapters
 from autograder.classroom.lms import canvas, moodle
-from autograder.classroom.lms.grade_file import GradeFile
-from autograder.classroom.results.grades import begun_chapters, everyone, grades_of, unowned
+from autograder.classroom.lms.grade_file import Column, GradeFile, Grades
+from autograder.classroom.results.final import FINAL, final_grade, has_final
+from autograder.classroom.results.grades import (
+    NOTHING,
+    begun_chapters,
+    everyone,
+    grades_of,
+    unowned,
+)
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
 from autograder.classroom.store.person import Person
+from autograder.classroom.store.policy import Policy
 from autograder.classroom.store.spreadsheet import ExportRow, csv_text
 from course.support.atomic import write_atomically
 from course.support.text import clip, count, encodable
@@ -20,45 +29,33 @@ _FOR_EXCEL = "\ufeff"
 
 def export(folder: ClassFolder) -> Iterator[str]:
     """Write the files, and yield what to tell the instructor."""
-    people, place = everyone(folder), folder.root / EXPORTS
-    points: dict[Person, dict[str, float]] = {person: {} for person in people}
+    people, place, policy = everyone(folder), folder.root / EXPORTS, folder.policy
+    grades: dict[Person, dict[str, float | str]] = {person: {} for person in people}
     worth: dict[str, float] = {}
     blanks: list[ExportRow] = []
     for chapter in begun_chapters(folder):
         assignment = assignment_in(folder, chapter)
         worth[chapter.id] = assignment.max_points
         for one in grades_of(folder, assignment, people):
-            if one.points is None:
+            if one.exported is None:
                 blanks.append([one.person.id, one.person.name, chapter.id, one.reason])
             else:
-                points[one.person][chapter.id] = one.points
+                grades[one.person][chapter.id] = one.exported
         blanks += [["", "", chapter.id, said] for said in unowned(folder, chapter)]
 
-    tables: dict[str, list[ExportRow]] = {
-        "grades": [
-            ["id", "last_name", "first_name", "email", *worth],
-            *(
-                [p.id, p.last_name, p.first_name, p.email, *map(points[p].get, worth)]
-                for p in people
-            ),
-        ],
-        "not_graded": [["id", "name", "chapter", "reason"], *blanks],
-    }
-    for name, rows in tables.items():
+    reasons: list[ExportRow] = [["id", "name", "chapter", "reason"], *blanks]
+    for name, rows in {"grades": _table(policy, worth, grades), "not_graded": reasons}.items():
         write_atomically(place / f"{name}.csv", _FOR_EXCEL + encodable(csv_text(rows)))
     files = [canvas.grade_file(people), moodle.grade_file(people)]
+    columns = [_column(policy, chapter, points) for chapter, points in worth.items()]
     for file in files:
-        write_atomically(place / f"{file.name}.csv", csv_text(file.rows(worth, points)))
-        for title in chapters():
-            one_chapter = place / f"{file.name}_{title}.csv"
-            if title in worth:
-                write_atomically(one_chapter, csv_text(file.rows({title: worth[title]}, points)))
-            else:
-                one_chapter.unlink(missing_ok=True)
+        _write_for_lms(place, file, columns, grades)
     yield f"Wrote grades.csv, not_graded.csv, canvas.csv and moodle.csv in {place}."
+    if has_final(policy):
+        yield from _on_final(policy, worth, blanks)
     # An LMS that can find nobody, where the other can, is not the one that this class uses.
     for file in [one for one in files if one.students] or files:
-        yield from _left_out(file, len(worth), points)
+        yield from _left_out(file, len(worth), grades)
     if blanks:
         yield f"{count(len(blanks), 'grade')} left blank, and listed in not_graded.csv:"
     for student, _, where, reason in blanks[:LISTED]:
@@ -67,9 +64,46 @@ def export(folder: ClassFolder) -> Iterator[str]:
         yield f"  ... and {len(blanks) - LISTED} more"
 
 
-def _left_out(
-    file: GradeFile, columns: int, points: dict[Person, dict[str, float]]
-) -> Iterator[str]:
+def _table(policy: Policy, worth: dict[str, float], grades: Grades) -> list[ExportRow]:
+    finals = int(has_final(policy))
+    rows: list[ExportRow] = [["id", "last_name", "first_name", "email", *worth, *[FINAL] * finals]]
+    for one, own in grades.items():
+        final = [final_grade(policy, worth, own)] * finals
+        rows.append(
+            [one.id, one.last_name, one.first_name, one.email, *map(own.get, worth), *final]
+        )
+    return rows
+
+
+def _column(policy: Policy, chapter: str, max_points: float) -> Column:
+    worth = policy.chapter(chapter).lms.points
+    return Column(
+        chapter, max_points, policy.column(chapter), max_points if worth is None else worth
+    )
+
+
+def _write_for_lms(place: Path, file: GradeFile, columns: list[Column], grades: Grades) -> None:
+    write_atomically(place / f"{file.name}.csv", csv_text(file.rows(columns, grades)))
+    for chapter in chapters():
+        one_chapter = place / f"{file.name}_{chapter}.csv"
+        if own := [column for column in columns if column.chapter == chapter]:
+            write_atomically(one_chapter, csv_text(file.rows(own, grades)))
+        else:
+            one_chapter.unlink(missing_ok=True)
+
+
+def _on_final(policy: Policy, worth: dict[str, float], blanks: list[ExportRow]) -> Iterator[str]:
+    if to_come := [chapter.id for chapter in policy.assigned if chapter.id not in worth]:
+        yield f"The final grade is that of the term so far. It lacks {', '.join(to_come)}."
+    if any(reason == NOTHING for *_, reason in blanks):
+        yield (
+            "Missing work leaves the final grade blank. To count it as 0, run "
+            "`loopbook class accept DIR CHAPTER missing`."
+        )
+
+
+def _left_out(file: GradeFile, columns: int, grades: Grades) -> Iterator[str]:
+    points = {person: file.taken(own) for person, own in grades.items()}
     if unknown := [one.id for one, own in points.items() if own and one not in file.students]:
         yield (
             f"{file.name}.csv leaves out {count(len(unknown), 'student')} whose {file.needs} the "

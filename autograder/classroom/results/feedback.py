@@ -18,7 +18,7 @@ def write_feedback(folder: ClassFolder, assignment: Assignment, grade: Grade) ->
     """
     chapter = assignment.chapter.id
     file = folder.place("feedback", grade.person.id, chapter) / f"{chapter}.html"
-    if not (grade.result or grade.stock or file.is_file()):
+    if not (grade.result or grade.stock or grade.status == "zero" or file.is_file()):
         return ""
     comments, parts = dict(grade.comments), []
     for part in grade.parts:

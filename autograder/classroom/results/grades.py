@@ -6,22 +6,27 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from autograder.catalogue import Chapter, chapters
+from autograder.catalogue import Chapter
 from autograder.classroom.grading.autograded import points_of
 from autograder.classroom.grading.repair import repaired
 from autograder.classroom.grading.stock_results import StockRun
 from autograder.classroom.intake.unmatched import maybe_theirs, unmatched_files
-from autograder.classroom.results.lateness import Deadline, Lateness
+from autograder.classroom.results.final import EXCUSED
 from autograder.classroom.store.assignment import Assignment, Scored, rules_of
 from autograder.classroom.store.findings import Findings, load_findings
 from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.gradebook import Ledger, Mark, Record
+from autograder.classroom.store.gradebook import Mark, Record
+from autograder.classroom.store.hand_ins import HandIn, HandIns
+from autograder.classroom.store.lateness import Deadline, Lateness
 from autograder.classroom.store.people import people_of
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.receipt import Doubt
 from autograder.classroom.store.submission import Files, Submission
+from autograder.classroom.store.zeros import zeros_in
+from autograder.diagnosis.report import Report
 from autograder.errors import UserError
 
+NOTHING = "nothing was handed in"
 _GRADE = "run `loopbook class grade`"
 # What settles a doubt, and what it means to accept it instead.
 _WAYS_OUT: dict[Doubt, tuple[str, str]] = {
@@ -50,7 +55,7 @@ class Grade:
     """`reasons` say why there is no number. It has a `result`, or else nbgrader's `stock`."""
 
     person: Person
-    status: Literal["graded", "waiting", "ungraded", "missing"]
+    status: Literal["graded", "waiting", "ungraded", "missing", "zero", "excused"]
     reasons: list[str] = field(default_factory=list)
     # Those of the reasons that `class accept` can settle.
     doubts: dict[Doubt, str] = field(default_factory=dict)
@@ -63,6 +68,9 @@ class Grade:
     is_resubmitted: bool = False
     # What an instructor may want to look at. A flag changes no points.
     flags: list[str] = field(default_factory=list)
+    # Under whose id the work is kept, and the group for which it counts, if any.
+    holder: str = ""
+    group: str = ""
 
     @property
     def reason(self) -> str:
@@ -78,17 +86,23 @@ class Grade:
     def points(self) -> float | None:
         """The grade, if it is final."""
         points = round(max(0.0, self.earned - self.late.penalty), 6)
-        return points if self.status == "graded" else None
+        return points if self.status in ("graded", "zero") else None
+
+    @property
+    def exported(self) -> float | str | None:
+        """Its cell in a table of grades."""
+        return EXCUSED if self.status == "excused" else self.points
 
 
 def begun_chapters(folder: ClassFolder) -> list[Chapter]:
-    """The chapters for which anything has been handed in."""
+    """The assigned chapters for which anything has been handed in."""
     found = [
         chapter
-        for chapter in chapters().values()
+        for chapter in folder.policy.assigned
         if folder.students_with("submitted", chapter)
         or folder.students_with("autograded", chapter)
         or unowned(folder, chapter)
+        or zeros_in(folder.book, chapter)
     ]
     if not found:
         raise UserError("Nothing has been handed in yet. Begin with `loopbook class collect`.")
@@ -102,13 +116,12 @@ def unowned(folder: ClassFolder, chapter: Chapter) -> list[str]:
 
 
 def everyone(folder: ClassFolder) -> list[Person]:
-    """The roster, and anyone else who has handed something in."""
+    """The roster, and anyone else who has handed something in, less those who have left."""
     people = people_of(folder)
-    for chapter in chapters().values():
+    for chapter in folder.policy.assigned:
         for student in folder.students_with("submitted", chapter):
             people.setdefault(student, Person(student, enrolled=False))
-    excluded = folder.course.student_id_exclude.split(",")
-    return [people[student] for student in sorted(people) if student not in excluded]
+    return [people[student] for student in sorted(people.keys() - folder.excluded)]
 
 
 def grades_of(folder: ClassFolder, assignment: Assignment, people: list[Person]) -> Iterator[Grade]:
@@ -121,35 +134,51 @@ class _Facts:
 
     def __init__(self, folder: ClassFolder, assignment: Assignment, people: list[Person]) -> None:
         self._folder, self._assignment, self._chapter = folder, assignment, assignment.chapter
-        self._ledger, self._rules = Ledger(folder.book, self._chapter), rules_of(folder, assignment)
-        self._deadline = Deadline(folder, self._chapter)
+        self._hand_ins, self._rules = HandIns(folder, self._chapter), rules_of(folder, assignment)
+        self._deadline, self._zeros = (
+            Deadline(folder, self._chapter),
+            zeros_in(folder.book, self._chapter),
+        )
         self._maybe_theirs = maybe_theirs(folder, self._chapter, people)
         # With the files go their receipts. Only what the first release graded does without those.
         self._is_archived = not any(folder.place("submitted", ".", ".").glob("*"))
 
     def grade(self, person: Person) -> Grade:
-        place = self._folder.place("submitted", person.id, self._chapter.id)
-        record, is_there = self._ledger.read(person.id), place.exists()
-        notebook = self._folder.autograded(person.id, self._chapter)
+        if self._chapter.id in self._folder.policy.student(person.id).excused:
+            return Grade(person, "excused")
+        hand_in = self._hand_ins.of(person.id)
+        submission, record = hand_in.submission, hand_in.record
+        notebook = self._folder.autograded(hand_in.holder, self._chapter)
         strays = [
             f"{name} may be theirs. Collect it with --student, or delete it"
-            for name in self._maybe_theirs.get(person.id, [])
+            for member in self._hand_ins.team_of(person.id)
+            for name in self._maybe_theirs.get(member, [])
         ]
-        if not is_there and not (record and notebook.is_file()):
-            return Grade(person, "missing", strays or ["nothing was handed in"])
-        if not is_there and not (self._is_archived and record and not record.basis.work):
+        if not submission and not (record and notebook.is_file()):
+            is_zero = person.id in self._zeros and not strays
+            return (
+                Grade(person, "zero") if is_zero else Grade(person, "missing", strays or [NOTHING])
+            )
+        if not submission and not (self._is_archived and record and not record.basis.work):
             return Grade(person, "ungraded", ["its files are gone from submitted/. Put them back"])
-        submission = Submission.read(place) if is_there else None
+        grade = Grade(person, "ungraded", holder=hand_in.holder, group=hand_in.group)
+        if hand_in.conflict:
+            return replace(grade, reasons=[hand_in.conflict])
+        return self._with_time(self._with_points(grade, submission, record), hand_in, strays)
+
+    def _with_time(self, grade: Grade, hand_in: HandIn, strays: list[str]) -> Grade:
+        """The late penalty, and all that is in doubt about how the work came."""
+        submission, record = hand_in.submission, hand_in.record
         known = submission or Submission()
-        grade = self._with_points(Grade(person, "ungraded"), submission, record)
-        late = self._deadline.lateness(person.id, submission, record, grade.earned)
+        late = self._deadline.lateness(grade.person.id, hand_in, grade.earned)
         doubts: dict[Doubt, str] = {**grade.doubts, **known.doubts, "time": late.doubt}
         is_other_work = bool(record and submission and record.basis.work not in ("", known.digest))
         grade = replace(
             grade,
             doubts={kind: text for kind, text in doubts.items() if text},
             late=late,
-            stamps=known.stamps,
+            # nbgrader's exchange returns one page for each hand-in.
+            stamps=known.stamps if grade.holder == grade.person.id else {},
             is_resubmitted=bool(known.receipt.replaced)
             or is_other_work
             or bool(record and record.basis.is_resubmitted),
@@ -163,9 +192,9 @@ class _Facts:
         self, grade: Grade, submission: Submission | None, record: Record | None
     ) -> Grade:
         """What the checks gave for the work that is there now, and the marks given by hand."""
-        result = load_findings(self._folder, self._chapter, grade.person.id)
+        result = load_findings(self._folder, self._chapter, grade.holder)
         result = result if result and (not submission or result.work == submission.digest) else None
-        stock = StockRun.read(self._folder.autograded(grade.person.id, self._chapter))
+        stock = StockRun.read(self._folder.autograded(grade.holder, self._chapter))
         if record and stock and (not submission or stock.is_of(submission, record.basis)):
             grade, result = replace(grade, stock=stock), None
             if not stock.has_run:
@@ -179,8 +208,10 @@ class _Facts:
         elif not (result and record and _is_recorded(result, record)):
             return replace(grade, reasons=[f"it is not graded yet; {_GRADE}"])
         if record.basis.rules not in ("", self._rules):
-            return replace(grade, reasons=[f"the seed or your own checks have changed; {_GRADE}"])
-        parts = [_part(scored, record, result) for scored in self._assignment.scored]
+            return replace(
+                grade, reasons=[f"the waivers, the seed or your own checks have changed; {_GRADE}"]
+            )
+        parts = [_part(scored, record, result) for scored in self._assignment.counted]
         if not all(parts):
             return replace(grade, reasons=[f"the chapter's cells or points have changed; {_GRADE}"])
         if submission and self._has_false_zero(submission, record):
@@ -196,13 +227,16 @@ class _Facts:
             doubts={"marks": changed} if outdated else {},
             parts=[part for part in parts if part],
             comments=record.comments,
-            result=result,
+            result=result and replace(result, reports=self._counted(result.reports)),
             flags=result.flags if result else [],
         )
 
+    def _counted(self, reports: list[Report]) -> list[Report]:
+        return [report for report in reports if report.name not in self._assignment.dropped]
+
     def _has_false_zero(self, submission: Submission, record: Record) -> bool:
         """Whether the first release gave 0 to a written answer for lying in another cell."""
-        manual = [scored.name for scored in self._assignment.scored if scored.kind == "manual"]
+        manual = [scored.name for scored in self._assignment.counted if scored.kind == "manual"]
         zeros = [name for name in manual if record.marks[name] == Mark(0)]
         if record.basis.work or not zeros:
             return False

@@ -43,7 +43,11 @@ class Overview:
         self.late = self.explained = 0
         # Each student who needs a look, with the reasons.
         self.looks: list[tuple[Person, list[str]]] = []
-        self.statuses = {one.name: Counter[str]() for one in assignment.chapter.exercises}
+        self.statuses = {
+            one.name: Counter[str]()
+            for one in assignment.chapter.exercises
+            if one.name not in assignment.dropped
+        }
         self._tried: Counter[tuple[str, str]] = Counter()
         self._failed: dict[tuple[str, str], Tally] = {}
         self._mistakes: dict[tuple[str, str], Tally] = {}
@@ -51,7 +55,7 @@ class Overview:
     def add(self, grade: Grade) -> None:
         """Take in one student."""
         person, result = grade.person, grade.result
-        if grade.status == "missing":
+        if grade.status in ("missing", "zero"):
             self.missing.append(person)
             return
         self.late += grade.late.is_late
@@ -103,7 +107,8 @@ class Overview:
             key = name, outcome.check
             self._tried[key] += outcome.status != "skipped"
             if failure := outcome.failure:
-                tally = Tally(name, failure.scenario or outcome.check, f"stage {outcome.stage}")
+                detail = f"stage {outcome.stage}, {name}::{outcome.check}"
+                tally = Tally(name, failure.scenario or outcome.check, detail)
                 self._failed.setdefault(key, tally).add(student)
         if report.failure and report.status != "unwritten":
             check = next((one.check for one in report.outcomes if one.failure), "")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from autograder.classroom.results.feedback import write_feedback
+from autograder.classroom.results.final import final_grade, has_final
 from autograder.classroom.results.grades import begun_chapters, everyone, grades_of, unowned
 from autograder.classroom.results.html import page
 from autograder.classroom.results.overview import Overview
@@ -38,8 +39,24 @@ def report(folder: ClassFolder) -> Iterator[str]:
             yield f"  {from_lms} came from elsewhere, so nbgrader's exchange cannot return them."
     title, notice = folder.course.course_id or folder.root.name, version_notice(folder.root)
     anchors = {person.id: f"student-{number}" for number, person in enumerate(people, 1)}
+    worth = {overview.chapter: overview.max_points for overview in overviews}
+    finals = {
+        person: final_grade(folder.policy, worth, _exported(own))
+        for person, own in standings.items()
+        if has_final(folder.policy)
+    }
     html = page(
-        "class", title=title, notice=notice, overviews=overviews, standings=standings, at=anchors
+        "class",
+        title=title,
+        notice=notice,
+        overviews=overviews,
+        standings=standings,
+        at=anchors,
+        finals=finals,
     )
     write_atomically(folder.root / CLASS_PAGE, html)
     yield f"The page on the class is {folder.root / CLASS_PAGE}"
+
+
+def _exported(standings: list[Standing]) -> dict[str, float | str]:
+    return {one.chapter: cell for one in standings if (cell := one.grade.exported) is not None}

@@ -26,6 +26,8 @@ class Standing:
         marks = {
             "waiting": grade.status == "waiting",
             "not graded": grade.status == "ungraded",
+            "excused": grade.status == "excused",
+            "missing": grade.status == "zero",
             "late": grade.late.is_late,
             "resubmitted": grade.is_resubmitted,
             "flagged": bool(grade.flags),

@@ -10,13 +10,15 @@ from pathlib import Path
 import nbformat
 
 from autograder.authoring.assemble import assemble
-from autograder.catalogue import Chapter, chapters
+from autograder.catalogue import Chapter
 from autograder.classroom.intake.worksheet import take_roster
 from autograder.classroom.store import version
 from autograder.classroom.store.folder import CONFIG, SEED, course_id, find_chapter
 from autograder.classroom.store.opening import open_class
 from autograder.classroom.store.people import rebuild_people
 from autograder.classroom.store.person import Person
+from autograder.classroom.store.policy import POLICY, Policy, read_policy
+from autograder.classroom.store.policy_names import check_roster
 from autograder.errors import UserError
 from course.support.atomic import write_atomically
 
@@ -33,7 +35,7 @@ _CONFIG = '''"""nbgrader's settings for this class. Run nbgrader in this folder.
 {hook}
 c.CourseDirectory.course_id = {course_id!r}
 
-# "zero" gives late work no points. For other policies, see nbgrader's late submission plugin.
+# "zero" gives late work no points. For a penalty by the day, see class.toml.
 c.LateSubmissionPlugin.penalty_method = "none"
 '''
 
@@ -50,15 +52,16 @@ def init_class(
         raise UserError(f"{folder} is a file. Give a folder for the class.")
     # It refuses a class of a newer format.
     version.version_notice(folder)
-    yield f"The class is in {folder} ({_add_files(folder)} files added)."
+    policy = read_policy(folder)
+    yield f"The class is in {folder} ({_add_files(folder, policy)} files added)."
     if b"autograder.classroom.stock" not in (folder / CONFIG).read_bytes():
         yield (
             f"Your own {CONFIG} is unchanged. For nbgrader to use the class's seed and hidden "
             f"checks, begin it with:\n\n{_HOOK}"
         )
-    if not (people or due or rebuild):
+    if not (people or due or rebuild or policy.model_fields_set):
         return
-    with open_class(folder, say, rebuild=rebuild) as opened:
+    with open_class(folder, say, rebuild=rebuild, enrols=True) as opened:
         if rebuild:
             rebuild_people(opened)
             yield "The class goes on with the gradebook and the roster as they are now."
@@ -67,6 +70,7 @@ def init_class(
             yield f"{chapter} is due at {moment} UTC."
         if people:
             yield from take_roster(opened, people)
+        check_roster(opened)
 
 
 def parse_due(text: str) -> tuple[str, datetime]:
@@ -86,13 +90,14 @@ def parse_due(text: str) -> tuple[str, datetime]:
         ) from None
 
 
-def _add_files(folder: Path) -> int:
+def _add_files(folder: Path, policy: Policy) -> int:
     makers: dict[Path, Callable[[], str]] = {
         SEED: lambda: secrets.token_hex(16) + "\n",
         version.RECORD: version.new_record,
+        Path(POLICY): lambda: Path(__file__).with_name(POLICY).read_text(encoding="utf-8"),
         Path(CONFIG): lambda: _CONFIG.format(hook=_HOOK, course_id=course_id(folder.resolve())),
     }
-    for chapter in chapters().values():
+    for chapter in policy.assigned:
         makers[Path("source", chapter.id, f"{chapter.id}.ipynb")] = partial(_source, chapter)
     new = {name: make() for name, make in makers.items() if not os.path.lexists(folder / name)}
     folder.mkdir(parents=True, exist_ok=True)

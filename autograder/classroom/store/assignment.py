@@ -3,7 +3,7 @@
 import ast
 import hashlib
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -43,6 +43,8 @@ class Assignment:
 
     chapter: Chapter
     notebook: NotebookNode
+    # The titles of the cells that are graded, and do not count.
+    dropped: frozenset[str] = frozenset()
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -72,9 +74,14 @@ class Assignment:
         return {scored.name: scored.points for scored in self.scored}
 
     @property
+    def counted(self) -> list[Scored]:
+        """The cells that a grade is made of."""
+        return [scored for scored in self.scored if scored.title not in self.dropped]
+
+    @property
     def max_points(self) -> float:
-        """What all its cells are worth."""
-        return sum(scored.points for scored in self.scored)
+        """What those are worth."""
+        return sum(scored.points for scored in self.counted)
 
     @property
     def hidden(self) -> list[str]:
@@ -131,7 +138,8 @@ def read_source(file: Path) -> NotebookNode:
 
 def assignment_in(folder: ClassFolder, chapter: Chapter) -> Assignment:
     """A chapter as this class's source has it now."""
-    return load_assignment(chapter, folder.source(chapter), folder.root, folder.config)
+    assignment = load_assignment(chapter, folder.source(chapter), folder.root, folder.config)
+    return replace(assignment, dropped=frozenset(folder.policy.chapter(chapter.id).drop))
 
 
 def hidden_files(folder: ClassFolder, assignment: Assignment) -> dict[str, bytes]:
@@ -143,10 +151,11 @@ def hidden_files(folder: ClassFolder, assignment: Assignment) -> dict[str, bytes
 
 
 def rules_of(folder: ClassFolder, assignment: Assignment) -> str:
-    """A digest of what the class itself adds to the checks: its seed, and its own tests."""
+    """A digest of what the class itself adds to the checks: its seed, own tests and waivers."""
     foreign = {scored.name for scored in assignment.scored if scored.kind == "foreign"}
     tests = [cell.source for cell in assignment.cells if cell.grade_id in foreign]
-    rules = [folder.seed, hidden_files(folder, assignment), tests]
+    waived = folder.policy.waived(assignment.chapter.id)
+    rules = [folder.seed, hidden_files(folder, assignment), tests, *filter(None, [waived])]
     return hashlib.sha256(repr(rules).encode()).hexdigest()
 
 

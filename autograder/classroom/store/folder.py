@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from nbgrader.api import Gradebook
@@ -12,6 +13,7 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
 from autograder.catalogue import Chapter, chapters
+from autograder.classroom.store.policy import POLICY, Policy, read_policy
 from autograder.errors import UserError
 
 CONFIG = "nbgrader_config.py"
@@ -31,6 +33,16 @@ class ClassFolder:
     config: Config
     course: CourseDirectory
     book: Gradebook
+
+    @cached_property
+    def policy(self) -> Policy:
+        """Its `class.toml`."""
+        return read_policy(self.root)
+
+    @property
+    def excluded(self) -> set[str]:
+        """The students who have left, and those whom nbgrader's settings leave out."""
+        return {*self.course.student_id_exclude.split(","), *self.policy.left}
 
     @property
     def seed(self) -> str:
@@ -68,23 +80,35 @@ class ClassFolder:
         return self.place("autograded", student, chapter.id) / f"{chapter.id}.ipynb"
 
     def students_with(self, step: str, chapter: Chapter) -> list[str]:
-        """The students who have a folder for this chapter, less those that nbgrader excludes."""
-        return [name for name in self._owners(step, chapter) if not _UNFIT.search(name)]
+        """The students who have a folder for this chapter, and whose work there counts."""
+        return [name for name in self._counted(step, chapter) if not _UNFIT.search(name)]
 
     def misnamed(self, chapter: Chapter) -> list[str]:
         """A sentence on each folder of submitted work whose name no gradebook can hold."""
         return [
             f"the name of the folder {name!a} in {self.course.submitted_directory}/ has control "
             "characters or is not UTF-8. Rename it to the student's id"
-            for name in self._owners("submitted", chapter)
+            for name in self._counted("submitted", chapter)
             if _UNFIT.search(name)
         ]
 
-    def _owners(self, step: str, chapter: Chapter) -> list[str]:
+    def owners(self, step: str, chapter: Chapter) -> set[str]:
+        """The names of all who have a folder for this chapter."""
         before, _, after = str(self.place(step, "\0", chapter.id)).partition("\0")
         found = glob.iglob(f"{glob.escape(before)}*{glob.escape(after)}")  # noqa: PTH207
-        names = {path[len(before) : len(path) - len(after)] for path in found}
-        return sorted(names - set(self.course.student_id_exclude.split(",")))
+        return {path[len(before) : len(path) - len(after)] for path in found}
+
+    def assigned(self, name: str) -> Chapter:
+        """The chapter of this name, which the class must be doing."""
+        chapter = find_chapter(name)
+        if chapter not in self.policy.assigned:
+            raise UserError(f"{chapter.id} is not assigned, by {self.root / POLICY}.")
+        return chapter
+
+    def _counted(self, step: str, chapter: Chapter) -> list[str]:
+        """What a student handed in for a group still counts for the others after they have left."""
+        members = {one for group in self.policy.groups_in(chapter.id).values() for one in group}
+        return sorted(self.owners(step, chapter) - (self.excluded - members))
 
 
 def stored_seed(root: Path) -> str:

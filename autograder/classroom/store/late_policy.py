@@ -1,4 +1,4 @@
-"""The class's late policy, which is nbgrader's late submission plugin."""
+"""What lateness costs: so much a day, or what nbgrader's late submission plugin says."""
 
 import math
 from datetime import datetime, timedelta
@@ -9,8 +9,9 @@ from traitlets.config import Config
 from autograder.classroom.store.folder import QUIET
 from autograder.errors import UserError
 
+DAY = 24 * 3600
 # Seconds, with which to ask a plugin whether it cares how late.
-_LATER = (1, 3600, 25 * 3600, 8 * 24 * 3600, 366 * 24 * 3600)
+_LATER = (1, 3600, DAY + 3600, 8 * DAY, 366 * DAY)
 
 
 def seconds_late(moment: datetime | None, due: datetime | None, extension: timedelta) -> float:
@@ -21,7 +22,8 @@ def seconds_late(moment: datetime | None, due: datetime | None, extension: timed
 class LatePolicy:
     """A plugin that fails stops the command, since no late grade could be trusted."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, percent_per_day: float | None) -> None:
+        self._percent = percent_per_day
         try:
             self._step = AssignLatePenalties(config=config, log=QUIET)
             self._step.init_plugin()
@@ -30,8 +32,10 @@ class LatePolicy:
 
     def penalty(self, student: str, points: float, seconds: float) -> float | None:
         """The points that work loses, or None where the policy takes nothing."""
-        if not seconds:
+        if seconds <= 0:
             return None
+        if self._percent is not None:
+            return points * min(100, self._percent * math.ceil(seconds / DAY)) / 100
         try:
             taken = self._step.plugin_inst.late_submission_penalty(student, points, seconds)
             if taken is not None and math.isnan(taken):
@@ -42,5 +46,5 @@ class LatePolicy:
 
     def hangs_on_time(self, student: str, points: float, least: float) -> bool:
         """Whether work that is at least so late loses other points if it is later still."""
-        times = [least, *(least + more for more in _LATER)]
+        times = [least, *(max(0, least) + more for more in _LATER)]
         return len({self.penalty(student, points, seconds) or 0 for seconds in times}) > 1

@@ -14,6 +14,8 @@ from traitlets.config.loader import PyFileConfigLoader
 from autograder.classroom.store.database import database_url, open_gradebook
 from autograder.classroom.store.folder import CONFIG, EXPORTS, QUIET, ClassFolder
 from autograder.classroom.store.locks import sole_writer, sweep
+from autograder.classroom.store.policy import POLICY
+from autograder.classroom.store.policy_names import check_chapters, check_students
 from autograder.classroom.store.upgrade import upgrade
 from autograder.classroom.store.version import version_notice
 from autograder.errors import UserError
@@ -22,11 +24,16 @@ from autograder.process import path_with_scripts, swapped
 
 @contextmanager
 def open_class(
-    folder: Path, say: Callable[[str], None], waits: bool = True, rebuild: bool = False
+    folder: Path,
+    say: Callable[[str], None],
+    waits: bool = True,
+    rebuild: bool = False,
+    enrols: bool = False,
 ) -> Iterator[ClassFolder]:
     """The class in a folder, with its settings in force, its gradebook open, and to itself.
 
     Unless it `waits`, it is refused while another command runs. `rebuild` is `open_gradebook`'s.
+    A command that `enrols` students has the names in `class.toml` checked when it has done so.
     """
     root = folder.resolve()
     if not (root / CONFIG).is_file():
@@ -41,8 +48,18 @@ def open_class(
             opened = ClassFolder(root, config, course, book)
             own = [root / name for name in ("private", EXPORTS)]
             sweep(root, [*own, *opened.step_folders])
+            check_chapters(opened)
+            if not enrols:
+                check_students(opened)
+            if opened.policy.late.percent_per_day is not None and _has_late_plugin(config):
+                say(f"The percent_per_day of {POLICY} counts, and not the late policy of {CONFIG}.")
             upgrade(opened)
             yield opened
+
+
+def _has_late_plugin(config: Config) -> bool:
+    method = config.LateSubmissionPlugin.get("penalty_method", "none")
+    return method != "none" or "plugin_class" in config.AssignLatePenalties
 
 
 @contextmanager

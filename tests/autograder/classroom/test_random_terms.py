@@ -29,6 +29,25 @@ CODE, ESSAY = "check_run_agent", "why"
 
 
 @dataclass(frozen=True)
+class Policy:
+    """The price of a day is the same here as in the class's own plugin."""
+
+    sets_the_price: int = 0
+    grace_hours: int = 0
+    free_days: int = 0
+    anns_days: int = 0
+    drops_the_essay: int = 0
+
+    def __str__(self):
+        return (
+            f"[late]\n{'percent_per_day = 10' * self.sets_the_price}\n"
+            f"grace_minutes = {60 * self.grace_hours}\nfree_days = {self.free_days}\n"
+            f"[students.ann]\nextra_days = {self.anns_days}\n"
+            f"[chapters.01_loop]\ndrop = {[ESSAY] * self.drops_the_essay}"
+        )
+
+
+@dataclass(frozen=True)
 class Student:
     work: dict | None = None
     hours_late: int = 0
@@ -40,7 +59,7 @@ class Student:
     # The cells whose marks have ever been for something else than is there.
     doubted: frozenset = frozenset()
 
-    def grade(self, worth, due_moved):
+    def grade(self, worth, due_moved, policy, who):
         """The one right number, or None if there is none."""
         if not self.work or self.sent_a_broken_one:
             return None
@@ -48,10 +67,13 @@ class Student:
         points[ESSAY] = 0 if self.work[ESSAY] == UNWRITTEN else None
         for cell, (given, seen, out_of) in self.marks.items():
             points[cell] = given if (seen, out_of) == (self.work[cell], worth[cell]) else None
+        if policy.drops_the_essay:
+            del points[ESSAY]
         if None in points.values():
             return None
-        hours = self.hours_late - 24 * (self.extension + due_moved)
-        days_begun = max(0, -(-hours // 24))
+        extension = max(self.extension, policy.anns_days * (who == "ann"))
+        hours = self.hours_late - policy.grace_hours - 24 * (extension + due_moved)
+        days_begun = max(0, -(-hours // 24) - policy.free_days)
         return (3 + sum(points.values())) * (1 - days_begun / 10)
 
 
@@ -84,7 +106,7 @@ class Term:
         self.course, self.random, self.monkeypatch = course, random.Random(seed), monkeypatch
         self.students = dict.fromkeys(STUDENTS, Student())
         self.worth, self.due_moved, self.uploads = {CODE: 3, ESSAY: 4}, 0, 0
-        self.story, self.numbers = [], 0
+        self.story, self.numbers, self.policy = [], 0, Policy()
 
     def change(self, who, **values):
         self.students[who] = replace(self.students[who], **values)
@@ -175,6 +197,10 @@ class Term:
         for who, one in self.students.items():
             self.change(who, doubted=one.doubted | ({CODE} & one.marks.keys()))
 
+    def change_policy(self, _):
+        self.policy = Policy(*(self.random.randrange(most + 1) for most in (1, 12, 1, 2, 1)))
+        self.course.set_policy(str(self.policy))
+
     def export(self, or_still=()):
         if not any(self.course.root.glob("submitted/*/01_loop")):
             return
@@ -182,7 +208,7 @@ class Term:
         exported = {row["id"]: row["01_loop"] for row in self.course.table("grades")}
         for who, one in self.students.items():
             states = [one, *([or_still[who]] if who in or_still else [])]
-            right = [state.grade(self.worth, self.due_moved) for state in states]
+            right = [state.grade(self.worth, self.due_moved, self.policy, who) for state in states]
             if exported[who]:
                 assert pytest.approx(float(exported[who])) in right, (who, self.story)
                 self.numbers += 1
@@ -212,6 +238,7 @@ class Term:
             self.killed_collect: 1,
             self.killed_grade: 2,
             self.move_due_date: 1,
+            self.change_policy: 2,
             self.broken_upload: 0.7,
             self.accept_earlier: 2,
         }

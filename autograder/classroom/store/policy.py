@@ -1,0 +1,193 @@
+"""`class.toml`: what a class decides that nbgrader has no place for."""
+
+import difflib
+import tomllib
+from collections import Counter
+from collections.abc import Collection, Iterable
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from autograder.catalogue import Chapter, chapters
+from autograder.errors import UserError
+from course.support.text import clip, decoded
+
+POLICY = "class.toml"
+MAX_BYTES = 2 * 1024 * 1024
+
+Days = Annotated[float, Field(ge=0, le=3660)]
+Amount = Annotated[float, Field(ge=0, le=1_000_000)]
+# An id of digits needs no quotes.
+Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_other_key(cls, table: Any) -> Any:
+        for key, value in table.items() if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                is_cut = cls is StudentRules and isinstance(value, dict)
+                advice = ' An id with a dot needs quotes: [students."ann.lee"].' * is_cut
+                raise ValueError(no_such("key", key, cls.model_fields) + advice)
+        return table
+
+
+class LateRules(_Table):
+    """Without a `percent_per_day`, nbgrader's late plugin prices the time that is left over."""
+
+    percent_per_day: Annotated[float, Field(ge=0, le=100)] | None = None
+    grace_minutes: Amount = 0
+    free_days: Annotated[int, Field(ge=0, le=3660)] = 0
+
+
+class LmsColumn(_Table):
+    """A chapter's heading in the LMS, and what it is worth there."""
+
+    column: Annotated[Name, Field(pattern=r"\S")] | None = None
+    points: Amount | None = None
+
+
+class ChapterRules(_Table):
+    """`drop` names exercises or cells, and `waive` has `EXERCISE::CHECK`."""
+
+    assigned: bool = True
+    weight: Amount = 1
+    drop: list[str] = []
+    waive: list[str] = []
+    groups: bool = True
+    lms: LmsColumn = LmsColumn()
+
+
+class StudentRules(_Table):
+    """`extensions` are in days, by chapter."""
+
+    enrolled: bool = True
+    extra_days: Days = 0
+    extensions: dict[str, Days] = {}
+    excused: list[str] = []
+
+    def extension(self, chapter: str) -> timedelta:
+        """The longer of the two. They do not add up."""
+        return timedelta(days=max(self.extra_days, self.extensions.get(chapter, 0)))
+
+
+class Policy(_Table):
+    """All of the file. That of a class with no file has only the defaults."""
+
+    late: LateRules = LateRules()
+    chapters: dict[str, ChapterRules] = {}
+    students: dict[str, StudentRules] = {}
+    groups: dict[str, list[Name]] = {}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        named = [("chapters", name) for name in self.chapters]
+        for student, rules in self.students.items():
+            named += [(f"students.{student}", one) for one in (*rules.extensions, *rules.excused)]
+        for place, name in named:
+            if name not in chapters():
+                raise ValueError(f"[{place}]: {no_such('chapter', name, chapters())}")
+        for member in _repeated(one for members in self.groups.values() for one in members):
+            theirs = [name for name, members in self.groups.items() if member in members]
+            raise ValueError(f"[groups]: {member} is listed twice, in {' and '.join(theirs)}.")
+        for column in _repeated(self.column(chapter.id) for chapter in self.assigned):
+            raise ValueError(f"[chapters]: two chapters have the LMS column {column!r}.")
+        return self
+
+    @property
+    def assigned(self) -> list[Chapter]:
+        """The chapters that this class does."""
+        return [one for one in chapters().values() if self.chapter(one.id).assigned]
+
+    @property
+    def left(self) -> set[str]:
+        """The students who are no longer in the class."""
+        return {student for student, rules in self.students.items() if not rules.enrolled}
+
+    def chapter(self, name: str) -> ChapterRules:
+        """What holds for one chapter."""
+        return self.chapters.get(name, _USUAL_CHAPTER)
+
+    def student(self, name: str) -> StudentRules:
+        """What holds for one student."""
+        return self.students.get(name, _USUAL_STUDENT)
+
+    def column(self, chapter: str) -> str:
+        """A chapter's heading in the files for an LMS."""
+        return self.chapter(chapter).lms.column or chapter
+
+    def groups_in(self, chapter: str) -> dict[str, list[str]]:
+        """The groups that hand this chapter in together."""
+        return self.groups if self.chapter(chapter).groups else {}
+
+    def waived(self, chapter: str) -> dict[str, list[str]]:
+        """For each exercise that has any, its waived checks."""
+        found: dict[str, list[str]] = {}
+        for waiver in sorted(set(self.chapter(chapter).waive)):
+            exercise, _, check = waiver.partition("::")
+            found.setdefault(exercise, []).append(check)
+        return found
+
+
+_USUAL_CHAPTER, _USUAL_STUDENT = ChapterRules(), StudentRules()
+# pydantic's words for these are Python's, and not TOML's.
+_WANTED = {
+    "dict_type": "a table",
+    "model_type": "a table",
+    "list_type": 'a list, such as ["one", "two"]',
+    "string_type": "a text in quotes",
+    "string_pattern_mismatch": "a text that is not empty",
+    "bool_type": "true or false, with no quotes",
+    "float_type": "a number, with no quotes",
+    "int_type": "a whole number, with no quotes",
+}
+
+
+def read_policy(root: Path) -> Policy:
+    """A class's policy, or an error that names what is wrong in it."""
+    file = root / POLICY
+    if not file.exists():
+        return Policy()
+    if file.stat().st_size > MAX_BYTES:
+        raise UserError(f"{file} is larger than {MAX_BYTES >> 20} MB.")
+    try:
+        return Policy.model_validate(tomllib.loads(decoded(file.read_bytes())))
+    except ValidationError as error:
+        raise refusal(root, map(_fault, error.errors())) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{file}, line {line}: the text is not UTF-8. Save it so.") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{file} is not TOML: {clip(str(error), 200)}.") from None
+
+
+def refusal(root: Path, faults: Iterable[str]) -> UserError:
+    """The error for a file with these faults."""
+    return UserError("\n  ".join([f"{root / POLICY} cannot be used:", *list(faults)[:20]]))
+
+
+def no_such(kind: str, name: str, known: Collection[str]) -> str:
+    """A sentence on a wrong name, and one on the nearest right one."""
+    folded = {one.casefold(): one for one in known}
+    wrong = name[:200].casefold()
+    begun = [one for one in folded if one.startswith(wrong.zfill(2))]
+    near = difflib.get_close_matches(wrong, begun or folded, n=1, cutoff=0)
+    advice = f" The nearest is {folded[near[0]]!r}." if near else ""
+    return f"there is no {kind} {clip(name)!r}.{advice}"
+
+
+def _fault(error: Any) -> str:
+    place = clip(".".join(part for part in error["loc"] if isinstance(part, str)), 200)
+    if error["type"] == "value_error":
+        return f"[{place}]: " * bool(place) + str(error["ctx"]["error"])
+    wanted = _WANTED.get(error["type"]) or error["msg"].removeprefix("Input should be ")
+    return f"{place} has {clip(repr(error['input']), 40)}, and must be {wanted}."
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, times in Counter(names).items() if times > 1]

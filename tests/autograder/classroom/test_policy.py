@@ -1,0 +1,185 @@
+"""What `class.toml` does to grades. `test_random_policies.py` has the arithmetic."""
+
+import shutil
+
+import pytest
+
+from tests.autograder.classroom.test_stock import exported_by
+from tests.classes import HALF_AGENT, loop, with_essay, write
+from tests.notebooks import reference, starter
+from tests.stock import nbgrader
+
+pytestmark = pytest.mark.usefixtures("remembering")
+TENTH = "[late]\npercent_per_day = 10\n"
+TEAM = "[groups]\n'Team 1' = ['ann', 'bo']\n"
+WAIVER = "[chapters.01_loop]\nwaive = ['run_agent::test_an_empty_reply_is_no_answer']\n"
+CANVAS = "Student,ID,SIS Login ID,Section,Email\nAnn,101,ann,S,a@x.org\nBo,102,bo,S,b@x.org"
+
+
+def welcome():
+    return starter("00_welcome", ask=reference("ask"))
+
+
+def at(student, day, notebook=None, chapter="01_loop"):
+    stamp = f"2027-01-{day} 11:00:00 UTC"
+    return {f"{student}/{chapter}.ipynb": notebook or loop(), f"{student}/timestamp.txt": stamp}
+
+
+def test_stock_nbgrader_takes_the_same_penalties_and_waivers(course, tmp_path):
+    course("init", "--due", "00_welcome=2027-01-05T12:00Z")
+    course.collect(at("ann", "07", welcome(), "00_welcome"), chapter="00_welcome")
+    course.collect(at("ann", 13) | at("bo", 15, loop(agent=HALF_AGENT)))
+    course.set_policy(f"{TENTH}free_days = 3\n[students.bo]\nextra_days = 1\n{WAIVER}")
+    nbgrader(course.root, "generate_assignment", "01_loop")
+    twin = course.copy(tmp_path / "twin")
+    course("grade")
+    nbgrader(twin.root, "autograde", "01_loop")
+    wanted = {"ann": "4.8", "bo": "5.4"}
+    assert course.exported() == twin.exported() == wanted
+    assert exported_by(course) == exported_by(twin) == wanted
+
+
+def test_the_policys_price_wins_and_says_so(course):
+    course.configure("c.LateSubmissionPlugin.penalty_method = 'zero'")
+    course.collect(at("ann", 11))
+    course.set_policy(TENTH)
+    assert "percent_per_day of class.toml counts" in course("grade")
+    assert course.exported() == {"ann": "5.4"}
+    for grace, points in ((23 * 60, "6.0"), (23 * 60 - 1, "0.0")):
+        course.set_policy(f"[late]\ngrace_minutes = {grace}")
+        assert course.exported() == {"ann": points}
+
+
+def test_a_late_mark_with_no_time_waits_only_where_the_penalty_hangs_on_it(course):
+    course("init", "--due", "00_welcome=2027-01-05T12:00Z")
+    course.collect({"ann/00_welcome.ipynb": welcome()}, "--late", chapter="00_welcome")
+    course.collect(at("ann", 11))
+    course("grade")
+    course.extend("ann", 1, "00_welcome")
+    course.set_policy(f"{TENTH}free_days = 2")
+    course("export")
+    first, second = (row["reason"] for row in course.table("not_graded"))
+    assert "marked late, with no time" in first and "free days that 00_welcome took" in second
+    times = write(course.root.parent, {"times.csv": "id,time\nann,2027-01-07 11:00Z"})
+    course("times", "00_welcome", times / "times.csv")
+    assert course.exported() == {"ann": "6.0"}
+    course("report")
+    assert "Free days used: 1" in course.feedback("ann")
+
+
+def test_a_waiver_blanks_the_old_grade_and_never_pays_for_an_empty_notebook(course):
+    course.collect(at("ann", 10, loop(agent=HALF_AGENT)) | at("bo", 10, starter("01_loop")))
+    course("grade")
+    course("report")
+    assert "run_agent::test_an_empty_reply_is_no_answer[" in course.page()
+    course.set_policy(WAIVER.replace("['", "['run_agent::test_a_direct_answer_ends_the_run', '"))
+    assert "the waivers" in course.reasons()["ann"]
+    course("grade")
+    course("report")
+    assert course.exported() == {"ann": "6.0", "bo": "0.0"}
+    assert "waived by your instructor" in course.feedback("ann")
+
+
+def test_a_dropped_cell_needs_no_mark_and_is_on_no_page(course):
+    course.ask_for_an_essay()
+    course.collect(at("ann", 10, with_essay("Because.", HALF_AGENT)))
+    course("grade")
+    course.set_policy("[chapters.01_loop]\ndrop = ['why', 'run_agent']")
+    course("report")
+    assert course.exported() == {"ann": "3.0"} and "3 of 3 points</h1>" in course.feedback("ann")
+    assert "run_agent" not in course.page() + course.feedback("ann")
+
+
+def test_a_student_who_left_stays_out_whatever_comes(course):
+    course.enrol(CANVAS)
+    course.set_policy("[students.102]\nenrolled = false")
+    assert "Nothing yet" not in course.collect({"ann_101_1_a.ipynb": loop()})
+    assert "no longer enrolled: 102" in course.collect({"bo_102_2_a.ipynb": loop()})
+    course.enrol(CANVAS)
+    assert "1 graded" in course("grade")
+    course("report")
+    assert course.exported() == {"101": "6.0"} and len(course.table_on_page()) == 1
+
+
+def test_the_lms_gets_its_own_column_and_points_and_an_excuse(course):
+    course.enrol(CANVAS)
+    course.collect({"ann_101_1_a.ipynb": loop(agent=HALF_AGENT)})
+    course("grade")
+    course.set_policy(
+        "[chapters.01_loop]\nlms = {column = 'Week 1 (501)', points = 30}\n"
+        "[students.102]\nexcused = ['01_loop']"
+    )
+    assert course.exported() == {"101": "5.0", "102": "EX"} and not course.table("not_graded")
+    assert [row["Week 1 (501)"] for row in course.table("canvas")] == ["30.0", "25.0", "EX"]
+    assert [row["Week 1 (501)"] for row in course.table("moodle_01_loop")] == ["25.0"]
+    course("report")
+    assert [row[1:] for row in course.table_on_page()] == [["5", "83.33"], ["excused", ""]]
+
+
+def test_missing_work_is_0_on_the_instructors_word_until_it_comes(course):
+    course.enrol("id\nann\nbo\ncy")
+    course("init", "--due", "01_loop=2020-01-10")
+    course.set_policy("[students.cy]\nextra_days = 3660")
+    course.collect({"ann/01_loop.ipynb": loop(), "who/01_loop.ipynb": loop()}, code=1)
+    course("grade")
+    assert "accept DIR CHAPTER missing" in course("export")
+    assert "First settle this" in course("accept", "01_loop", "missing", code=2)
+    shutil.rmtree(course.root / "unmatched")
+    assert "cy: left blank, since they still have time" in course("accept", "01_loop", "missing")
+    assert course.exported() == {"ann": "6.0", "bo": "0.0", "cy": ""}
+    assert [row["final"] for row in course.table("grades")] == ["100.0", "0.0", ""]
+    course("report")
+    assert "No work of yours has come in" in course.feedback("bo")
+    course.collect({"bo/01_loop.ipynb": loop()})
+    assert course.exported()["bo"] == ""
+
+
+@pytest.fixture
+def team(course):
+    course.enrol("id,name\nann,Ann A\nbo,Bo B\ncy,Cy C")
+    course.set_policy(TEAM)
+    return course
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["ann/a.ipynb", "team_1.ipynb", "Team 1/a.ipynb", "Team 1_7_assignsubmission_file/a.ipynb"],
+)
+def test_a_group_hands_in_once_and_is_marked_once(team, name):
+    team.ask_for_an_essay()
+    assert "Nothing yet from 1 student: cy." in team.collect({name: with_essay("Because.")})
+    team("grade")
+    team.mark("ann", "why", 3)
+    assert team.exported() == {"ann": "9.0", "bo": "9.0", "cy": ""}
+    team("report")
+    assert "9 of 10 points" in team.feedback("bo") and "Team 1" in team.feedback("bo")
+
+
+def test_a_groups_file_from_canvas_needs_no_help(course):
+    course.enrol(CANVAS)
+    course.set_policy("[groups]\nteam1 = [101, 102]\n[students.101]\nenrolled = false")
+    course.collect({"team1_101_9001_w.ipynb": loop()})
+    course("grade")
+    assert course.exported() == {"102": "6.0"}
+
+
+def test_members_who_hand_in_different_work_wait(team):
+    team.collect(at("ann", 10) | at("bo", 10, loop(agent=HALF_AGENT)))
+    team("grade")
+    assert all("different work for Team 1" in team.reasons()[one] for one in ("ann", "bo"))
+    team.set_policy(f"{TEAM}[chapters.01_loop]\ngroups = false")
+    assert team.exported() == {"ann": "6.0", "bo": "5.0", "cy": ""}
+    team.set_policy(TEAM)
+    shutil.rmtree(team.root / "submitted" / "ann")
+    assert team.exported() == {"ann": "5.0", "bo": "5.0", "cy": ""}
+
+
+def test_of_equal_copies_the_earliest_counts_and_no_mark_is_passed_over(team):
+    team.set_policy(TENTH + TEAM)
+    team.collect(at("ann", 13) | at("bo", 11))
+    team("grade")
+    assert team.exported() == {"ann": "5.4", "bo": "5.4", "cy": ""}
+    team.mark("ann", "check_run_agent", 1)
+    assert "ann's has other marks" in team.reasons()["bo"]
+    team.mark("bo", "check_run_agent", 1)
+    assert team.exported() == {"ann": "3.6", "bo": "3.6", "cy": ""}
