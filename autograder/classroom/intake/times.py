@@ -1,6 +1,6 @@
 """`loopbook class times`: when each student handed in, from a CSV file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -39,6 +39,7 @@ def give_times(
         times, strangers = _read(text, Directory(people.values()), zone, folder.home_zone)
     except UserError as error:
         raise UserError(f"No time was taken from {path}: {error}.") from None
+    times = _of_holders(times, folder.policy.groups_in(chapter.id).values(), set(handed_in))
     for student in times.keys() & handed_in:
         place = folder.place("submitted", student, chapter.id)
         work = Submission.read(place)
@@ -48,8 +49,20 @@ def give_times(
         work.restamp(place)
     yield Notice(f"{chapter.id}: {count(len(times.keys() & handed_in), 'time')} taken.")
     yield from (Notice(said, problem=True) for said in strangers)
-    if absent := sorted(times.keys() - handed_in):
+    if absent := sorted(times.keys() - handed_in - folder.policy.left):
         yield Notice(f"No work has been collected from {', '.join(absent)}.", problem=True)
+
+
+def _of_holders(
+    times: dict[str, datetime], groups: Iterable[list[str]], handed_in: set[str]
+) -> dict[str, datetime]:
+    """A group's time may stand beside any member's name, if those that have one agree."""
+    for members in groups:
+        listed, holders = {times[one] for one in members if one in times}, handed_in & {*members}
+        if holders and len(listed) == 1:
+            times = {one: moment for one, moment in times.items() if one not in members}
+            times |= dict.fromkeys(holders, listed.pop())
+    return times
 
 
 def _read(

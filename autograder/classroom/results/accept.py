@@ -9,6 +9,7 @@ from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Ledger
 from autograder.classroom.store.lateness import Deadline
+from autograder.classroom.store.person import Person
 from autograder.classroom.store.receipt import Doubt
 from autograder.classroom.store.submission import Submission
 from autograder.classroom.store.zeros import add_zero
@@ -42,11 +43,12 @@ def accept(
 
 def accept_missing(folder: ClassFolder, chapter: Chapter, students: list[str]) -> Iterator[str]:
     """Give 0 to these students, or else to all who have handed nothing in and are out of time."""
-    grades = grades_of(folder, assignment_in(folder, chapter), everyone(folder))
+    people = everyone(folder)
+    grades = grades_of(folder, assignment_in(folder, chapter), people)
     missing = [grade.person.id for grade in grades if grade.reasons == [NOTHING]]
     chosen = _chosen(chapter, "missing", missing, students)
-    if not students and (strays := unowned(folder, chapter)):
-        raise UserError(f"First settle this, or name the students: {strays[0]}.")
+    if not students and (stray := next(_maybe_anyones(folder, chapter, people), "")):
+        raise UserError(f"First settle this, or name the students: {stray}.")
     deadline, now = Deadline(folder, chapter), datetime.now(UTC).replace(tzinfo=None)
     for student in chosen:
         if not students and deadline.is_open(student, now):
@@ -54,6 +56,15 @@ def accept_missing(folder: ClassFolder, chapter: Chapter, students: list[str]) -
         else:
             add_zero(folder.book, chapter, student)
             yield f"{student}: 0 points, unless work of theirs comes in."
+
+
+def _maybe_anyones(folder: ClassFolder, chapter: Chapter, people: list[Person]) -> Iterator[str]:
+    yield from unowned(folder, chapter)
+    handed_in = set(folder.students_with("submitted", chapter))
+    has_roster = any(person.enrolled for person in people)
+    for person in people:
+        if person.id in handed_in and (person.is_anonymous or (has_roster and not person.enrolled)):
+            yield f"there is work from {person.id}, who is not on the roster"
 
 
 def _chosen(chapter: Chapter, kind: str, held: list[str], students: list[str]) -> list[str]:

@@ -149,10 +149,10 @@ class _Facts:
         hand_in = self._hand_ins.of(person.id)
         submission, record = hand_in.submission, hand_in.record
         notebook = self._folder.autograded(hand_in.holder, self._chapter)
+        team = self._hand_ins.team_of(person.id)
         strays = [
             f"{name} may be theirs. Collect it with --student, or delete it"
-            for member in self._hand_ins.team_of(person.id)
-            for name in self._maybe_theirs.get(member, [])
+            for name in sorted({name for one in team for name in self._maybe_theirs.get(one, [])})
         ]
         if not submission and not (record and notebook.is_file()):
             is_zero = person.id in self._zeros and not strays

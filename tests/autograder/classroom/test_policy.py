@@ -125,6 +125,9 @@ def test_missing_work_is_0_on_the_instructors_word_until_it_comes(course):
     assert "accept DIR CHAPTER missing" in course("export")
     assert "First settle this" in course("accept", "01_loop", "missing", code=2)
     shutil.rmtree(course.root / "unmatched")
+    course.submit("b0", loop())
+    assert "b0, who is not on the roster" in course("accept", "01_loop", "missing", code=2)
+    shutil.rmtree(course.root / "submitted" / "b0")
     assert "cy: left blank, since they still have time" in course("accept", "01_loop", "missing")
     assert course.exported() == {"ann": "6.0", "bo": "0.0", "cy": ""}
     assert [row["final"] for row in course.table("grades")] == ["100.0", "0.0", ""]
@@ -161,6 +164,15 @@ def test_a_groups_file_from_canvas_needs_no_help(course):
     course.collect({"team1_101_9001_w.ipynb": loop()})
     course("grade")
     assert course.exported() == {"102": "6.0"}
+
+
+def test_a_groups_time_may_stand_beside_any_members_name(team):
+    team.set_policy(TENTH + TEAM)
+    team.collect({"ann/01_loop.ipynb": loop()}, "--late")
+    team("grade")
+    write(team.root, {"times.csv": "id,time\nbo,2027-01-12 11:00Z"})
+    team("times", "01_loop", team.root / "times.csv")
+    assert team.exported() == {"ann": "4.8", "bo": "4.8", "cy": ""}
 
 
 def test_members_who_hand_in_different_work_wait(team):
