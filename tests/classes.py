@@ -17,7 +17,6 @@ from autograder.cli.main import app
 from tests.notebooks import edited, insert, reference, save, starter
 
 TOOL_CALL, AGENT = reference("run_tool_call"), reference("run_agent")
-# Not the reference to the letter, which would be flagged as a copy.
 OWN_AGENT = AGENT.replace("reply", "said")
 # This fails stage 3 alone.
 HALF_AGENT = edited("run_agent", '"empty"', '"answered"')

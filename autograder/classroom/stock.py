@@ -13,6 +13,7 @@ from nbgrader import preprocessors
 from nbgrader.converters import Autograde, GenerateAssignment
 from traitlets.config import Config
 
+from autograder.authoring.assemble import new_cell
 from autograder.catalogue import chapters, exercises
 from autograder.classroom.grading.repair import repaired
 from autograder.classroom.stock_record import PenaltiesByPolicy, SaveWithBasis
@@ -29,6 +30,12 @@ from autograder.process import path_with_scripts, swapped
 from course.support.patches import Patch
 
 MAX_PRINTED = 100_000
+_INSTALL = """# Run this first. If Loopbook is missing here, as on Colab, it says how to install it.
+from importlib.util import find_spec
+
+if not find_spec("autograder"):
+    print("Loopbook is not installed here. Run this line in a new cell, and restart the kernel:")
+    print({command!r})"""
 
 
 def configure(config: Config, root: Path) -> None:
@@ -50,7 +57,7 @@ def configure(config: Config, root: Path) -> None:
     execute[execute.index(preprocessors.AssignLatePenalties)] = PenaltiesByPolicy
     config.Autograde.autograde_preprocessors = execute
     generate = GenerateAssignment.preprocessors.default()
-    config.GenerateAssignment.preprocessors = [AgreeOnPoints, *generate]
+    config.GenerateAssignment.preprocessors = [AgreeOnPoints, SayHowToInstall, *generate]
 
     # These lie outside source/, because nbgrader copies that folder to students.
     if seed := stored_seed(root):
@@ -148,6 +155,17 @@ class LimitPrinting(_EachCell):
             kept.append(output)
         if "outputs" in cell:
             cell.outputs = kept
+
+
+class SayHowToInstall(preprocessors.NbGraderPreprocessor):
+    """Begins a chapter's release with a cell that has the class's address for Loopbook."""
+
+    def preprocess(self, nb: NotebookNode, resources: Any) -> Any:
+        address = read_policy(Path(self.config.CourseDirectory.root)).install
+        if address and KEY in nb.metadata:
+            source = _INSTALL.format(command=f'%pip install "{address}"')
+            nb.cells.insert(0, new_cell("setup", "setup-install", source))
+        return nb, resources
 
 
 class AgreeOnPoints(_EachCell):

@@ -14,7 +14,7 @@ from autograder.catalogue import Chapter, chapters
 from autograder.classroom.grading.repair import repaired
 from autograder.classroom.grading.stock_results import BY_STOCK
 from autograder.classroom.grading.written import judged
-from autograder.classroom.store.assignment import assignment_in, rules_of
+from autograder.classroom.store.assignment import assignment_in, causes_of, rules_of
 from autograder.classroom.store.findings import load_findings
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Basis, Ledger, due_date
@@ -79,6 +79,7 @@ class PenaltiesByPolicy(AssignLatePenalties):
 def _basis(folder: ClassFolder, chapter: Chapter, submission: Submission) -> Basis:
     assignment = assignment_in(folder, chapter)
     basis = Basis(submission.digest, rules_of(folder, assignment), points=assignment.points)
+    basis = replace(basis, causes=causes_of(folder, assignment))
     try:
         name, notebook, _ = submission.choose(chapter)
     except UserError:

@@ -130,6 +130,12 @@ def grade(
         int | None, typer.Option(min=1, metavar="N", help="Default: one for each core.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Run unchanged work again.")] = False,
+    lower: Annotated[
+        bool, typer.Option("--lower", help="Let a new release's checks lower grades.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show whose grade would move, and write nothing.")
+    ] = False,
 ) -> None:
     """Grade submitted/ into the gradebook. Exits with 1 if some work could not be graded."""
     from autograder.isolation.launcher import Launcher
@@ -139,12 +145,13 @@ def grade(
     with plain_errors(), Sandbox(_warn) as sandbox, Launcher(sandbox) as launcher:
         with loading():
             from autograder.classroom.grading.batch import grade_class
+            from autograder.classroom.grading.chapter import Asked
             from autograder.classroom.store.opening import open_class
 
-        with open_class(folder, _warn, waits=False) as opened:
+        with open_class(folder, _warn, waits=False, is_trial=dry_run) as opened:
             sandbox.hide(opened.private_places)
             wanted = opened.assigned(chapter) if chapter else None
-            failed = grade_class(opened, wanted, launcher, jobs, force, _say)
+            failed = grade_class(opened, wanted, launcher, jobs, Asked(force, lower, dry_run), _say)
     raise typer.Exit(int(failed))
 
 
@@ -174,6 +181,56 @@ def accept(
             _say(accept_missing(opened, wanted, students or []))
         else:
             _say(accept(opened, wanted, what, students or []))
+
+
+@app.command()
+def sheets(
+    folder: Folder,
+    chapter: ChapterName,
+    markers: Annotated[list[str], typer.Argument(metavar="NAME...", help="Those who will mark.")],
+) -> None:
+    """Share out the written answers that wait for a mark, as a CSV sheet for each marker."""
+    from autograder.classroom.marking.sheets import write_sheets
+    from autograder.classroom.store.opening import open_class
+
+    with plain_errors(), open_class(folder, _warn) as opened:
+        _say(write_sheets(opened, opened.assigned(chapter), markers))
+
+
+@app.command()
+def marks(
+    folder: Folder,
+    files: Annotated[list[Path], typer.Argument(metavar="SHEET...", help="As they came back.")],
+    encoding: Encoding = None,
+) -> None:
+    """Take in the marks and comments of filled sheets. Exits with 1 if it refuses a row."""
+    from autograder.classroom.marking.returns import take_sheets
+    from autograder.classroom.store.opening import open_class
+
+    with plain_errors(), open_class(folder, _warn) as opened:
+        problems = _tell(take_sheets(opened, files, encoding, _warn))
+    raise typer.Exit(int(problems))
+
+
+@app.command()
+def freeze(folder: Folder, chapter: ChapterName) -> None:
+    """Keep a chapter's grades as they stand, whatever changes later."""
+    from autograder.classroom.results.freeze import freeze
+    from autograder.classroom.store.opening import open_class
+
+    with plain_errors(), open_class(folder, _warn) as opened:
+        _say(freeze(opened, opened.assigned(chapter)))
+
+
+@app.command()
+def thaw(folder: Folder, chapter: ChapterName) -> None:
+    """Let a frozen chapter's grades follow the class again."""
+    from autograder.classroom.results.freeze import thaw
+    from autograder.classroom.store.folder import find_chapter
+    from autograder.classroom.store.opening import open_class
+
+    with plain_errors(), open_class(folder, _warn) as opened:
+        _say(thaw(opened, find_chapter(chapter)))
 
 
 @app.command()

@@ -91,7 +91,7 @@ def serve(
         # That was no doing of the learner's.
         tampering.undo()
         pieces = learners_code(notebook)
-        for flag in flags_in(notebook.chapter, pieces):
+        for flag in flags_in(pieces):
             send(flag=flag)
         interpreter = Interpreter(notebook.chapter, script_of(notebook, pieces), announce)
         for report in interpreter.reports(_exercises(order), check_tampering):

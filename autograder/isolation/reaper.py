@@ -26,7 +26,6 @@ from autograder.isolation.order import Order
 from autograder.isolation.sandbox import linux
 from autograder.isolation.sandbox.confinement import Confinement
 from autograder.isolation.tampering import TamperCheck
-from autograder.notebooks.flags import references_of
 from autograder.notebooks.program import typed_references
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.script import script_of
@@ -70,7 +69,6 @@ def _rehearse(chapter: Chapter) -> None:
     namespace = typed_references(chapter)
     for exercise in chapter.exercises:
         grade(exercise.name, namespace[exercise.name])
-    references_of(chapter)
     script_of(read_notebook(chapter.starter_file), [])
     Tokens.forget()
     for thread in set(threading.enumerate()) - {threading.current_thread()}:

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 # The name of a file that is being written. One stays behind if the process is killed just then.
 DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
@@ -13,11 +14,18 @@ DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Write bytes, or text as UTF-8. A reader sees the old file or the new one, never a part."""
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` once the block has ended well."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with draft_in(path.parent) as draft:
         with draft.open("xb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if path.exists():

@@ -16,6 +16,8 @@ SIGNATURE = {"graded_by": "loopbook class grade"}
 
 def points_of(scored: Scored, result: Findings) -> float | None:
     """What a test cell would return. None for other cells, and those newer than the result."""
+    if scored.name in result.kept:
+        return min(scored.points, round(scored.points * result.kept[scored.name], 2))
     if scored.kind == "hidden" and scored.exercise in result.hidden:
         return scored.points * result.hidden[scored.exercise]
     report = _report(scored, result)

@@ -8,17 +8,21 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from autograder.catalogue import Chapter
-from autograder.classroom.grading.chapter import ChapterGrader
+from autograder.classroom.grading.chapter import Asked, ChapterGrader, Graded
 from autograder.classroom.store.folder import SEED, ClassFolder
+from autograder.classroom.store.frozen import frozen_in, way_to_thaw
 from autograder.classroom.store.version import version_notice
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
 from autograder.process import cores
+from course.support.text import count
 
 T = TypeVar("T")
 Say: TypeAlias = Callable[[Iterable[str]], None]
 # In a log, where a bar cannot be redrawn, progress is a line for each so many submissions.
 LINE_EVERY = 50
+# So many moves are printed, where a file has them all.
+LISTED = 20
 
 
 def grade_class(
@@ -26,40 +30,70 @@ def grade_class(
     chapter: Chapter | None,
     launcher: Launcher,
     jobs: int | None,
-    force: bool,
+    asked: Asked,
     say: Say,
 ) -> bool:
     """Grade one chapter or all. Returns whether some work could not be graded."""
     wanted = [chapter] if chapter else folder.policy.assigned
+    frozen = [one for one in wanted if frozen_in(folder.book, one)]
+    say(f"{way_to_thaw(one)}." for one in frozen)
+    wanted = [one for one in wanted if one not in frozen]
     begun = [one for one in wanted if folder.students_with("submitted", one)]
     misnamed = [f"! {one.id}: {said}." for one in wanted for said in folder.misnamed(one)]
     say(misnamed)
-    if not begun and not misnamed:
+    if not (begun or misnamed or frozen):
         raise UserError("There are no submissions to grade. Begin with `loopbook class collect`.")
     if not folder.seed:
         raise UserError(
             f"{folder.root / SEED} is missing or empty. `loopbook class init` makes a missing one."
         )
     say(filter(None, [version_notice(folder.root)]))
-    graders = [ChapterGrader(folder, one, launcher) for one in begun]
+    graders = [ChapterGrader(folder, one, launcher, asked) for one in begun]
     jobs, failed = jobs or cores(), bool(misnamed)
     for grader in graders:
         name, counts = grader.chapter.id, Counter[str]()
+        moves: dict[str, str] = {}
         with launcher.threads(jobs) as pool:
-            running = grader.run(pool, jobs, force)
+            running = grader.run(pool, jobs)
             for graded in _with_progress(running, name, len(grader.students), say):
                 if error := graded.result.error:
                     say([f"! {graded.student} could not be graded: {error}."])
                 counts["failed" if error else "ran" if graded.ran else "same"] += 1
                 counts["flagged"] += bool(graded.result.flags)
+                counts["kept"] += bool(graded.result.kept and not error)
+                moves |= _moved(graded)
         say(
             [
                 f"{name}: {counts['ran']} graded, {counts['same']} unchanged and skipped, "
                 f"{counts['failed']} could not be graded; {counts['flagged']} flagged."
             ]
         )
+        say(_on_moves(grader, moves, asked.dry_run))
+        if counts["kept"]:
+            say(
+                [
+                    f"Today's checks would lower {count(counts['kept'], 'grade')} that an earlier "
+                    "release gave, which they may only with --lower. With --dry-run too, that "
+                    "lists them."
+                ]
+            )
         failed |= counts["failed"] > 0
+    say(["That was a dry run: nothing was written."] * asked.dry_run)
     return failed
+
+
+def _moved(graded: Graded) -> dict[str, str]:
+    return {graded.student: str(graded.move)} if graded.move else {}
+
+
+def _on_moves(grader: ChapterGrader, moves: dict[str, str], is_dry: bool) -> Iterator[str]:
+    if moves:
+        verb = "would move" if is_dry else f"moved. {grader.list_of_moves} keeps the list"
+        yield f"Before any late penalty, {count(len(moves), 'grade')} {verb}:"
+    shown = sorted(moves)[: None if is_dry else LISTED]
+    yield from (f"  {student}: {moves[student]}" for student in shown)
+    if len(shown) < len(moves):
+        yield f"  ... and {len(moves) - len(shown)} more"
 
 
 def _with_progress(items: Iterator[T], title: str, total: int, say: Say) -> Iterator[T]:

@@ -15,23 +15,45 @@ from autograder.catalogue import Chapter
 from autograder.checking.watchdog import time_limit
 from autograder.classroom.grading.autograded import autograded
 from autograder.classroom.grading.hidden import HiddenChecks
+from autograder.classroom.grading.moves import (
+    floor_for,
+    move_of,
+    moves_table,
+    shares_in,
+    with_floor,
+)
 from autograder.classroom.grading.repair import repaired
 from autograder.classroom.grading.runner import Runner
-from autograder.classroom.grading.stock_results import StockRun
+from autograder.classroom.grading.stock_results import BY_STOCK, StockRun
 from autograder.classroom.grading.written import judged
-from autograder.classroom.store.assignment import assignment_in, rules_of
+from autograder.classroom.store.assignment import (
+    assignment_in,
+    causes_of,
+    rules_of,
+)
 from autograder.classroom.store.findings import Findings, load_findings, store_findings
-from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.gradebook import Basis, Ledger, Record
+from autograder.classroom.store.folder import EXPORTS, ClassFolder
+from autograder.classroom.store.gradebook import Basis, Ledger, Move, Record
 from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.source_cells import save_cells
+from autograder.classroom.store.spreadsheet import for_people
 from autograder.classroom.store.submission import Files, Submission, mirror, stamps_for
 from autograder.classroom.store.version import checks_version
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
 from autograder.notebooks.outputs import shown_above
 from autograder.notebooks.reader import SavedNotebook
+from course.support.atomic import write_atomically
 from course.support.text import encodable
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The options of `class grade`."""
+
+    force: bool = False
+    lower: bool = False
+    dry_run: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,13 +71,16 @@ class Graded:
     judged: dict[str, str] = field(default_factory=dict)
     # Whether it seems to be other work than was last graded, for `Ledger.write`.
     is_new: bool = True
+    move: Move | None = None
 
 
 class ChapterGrader:
     """Grades one chapter's submissions."""
 
-    def __init__(self, folder: ClassFolder, chapter: Chapter, launcher: Launcher) -> None:
-        self._folder, self.chapter = folder, chapter
+    def __init__(
+        self, folder: ClassFolder, chapter: Chapter, launcher: Launcher, asked: Asked
+    ) -> None:
+        self._folder, self.chapter, self._asked = folder, chapter, asked
         self.students = folder.students_with("submitted", chapter)
         source = folder.source(chapter)
         self._assignment = assignment_in(folder, chapter)
@@ -67,14 +92,19 @@ class ChapterGrader:
                 )
         self._runner = Runner(launcher, folder.seed, folder.policy.waived(chapter.id))
         self._hidden = HiddenChecks(folder, self._assignment)
-        self._rules = rules_of(folder, self._assignment)
-        conditions = repr([checks_version(), time_limit(), self._rules])
-        self._conditions = hashlib.sha256(conditions.encode()).hexdigest()
+        rules, causes = rules_of(folder, self._assignment), causes_of(folder, self._assignment)
+        conditions = hashlib.sha256(repr([checks_version(), time_limit(), rules]).encode())
+        points = self._assignment.points
+        self._basis = Basis("", rules, conditions.hexdigest(), points=points, causes=causes)
+        # Before the gradebook learns of any new cells or points.
+        ledger = Ledger(folder.book, chapter)
+        self._old = {student: old for student in self.students if (old := ledger.read(student))}
+        self._moves = {student: old.basis.moves for student, old in self._old.items()}
         save_cells(folder.book, self._assignment)
         self._ledger, self._deadline = Ledger(folder.book, chapter), Deadline(folder, chapter)
         self._due = self._deadline.due
 
-    def run(self, pool: Executor, jobs: int, force: bool) -> Iterator[Graded]:
+    def run(self, pool: Executor, jobs: int) -> Iterator[Graded]:
         """Grade and record each submission. Only a few are in memory at any time."""
         if self._hidden.files:
             self._hidden.rehearse(self._runner, self.chapter)
@@ -82,28 +112,40 @@ class ChapterGrader:
         running: set[Future[Graded]] = set()
         while True:
             for student in islice(students, 2 * jobs - len(running)):
-                running.add(pool.submit(self._grade, student, force))
+                running.add(pool.submit(self._grade, student))
             if not running:
-                return
+                break
             finished, running = wait(running, return_when=FIRST_COMPLETED)
             for graded in map(Future.result, finished):
-                self._record(graded)
+                if not self._asked.dry_run:
+                    self._record(graded)
                 yield graded
+        if any(self._moves.values()) and not self._asked.dry_run:
+            write_atomically(
+                self._folder.root / self.list_of_moves, for_people(moves_table(self._moves))
+            )
 
-    def _grade(self, student: str, force: bool) -> Graded:
+    @property
+    def list_of_moves(self) -> str:
+        """Its path in the class's folder."""
+        return f"{EXPORTS}/moved_{self.chapter.id}.csv"
+
+    def _grade(self, student: str) -> Graded:
         submission = Submission.read(self._folder.place("submitted", student, self.chapter.id))
         before = load_findings(self._folder, self.chapter, student)
-        result = Findings(submission.digest, self._conditions)
+        result, old = Findings(submission.digest, self._basis.conditions), self._old.get(student)
+        is_new, floor = self._history(student, submission, before)
         try:
             timestamp = submission.timestamp(self._due, self._folder.home_zone)
             name, notebook, remarks = submission.choose(self.chapter)
             same = before and Findings(before.work, before.conditions, before.error) == result
-            ran = force or not same
+            ran = self._asked.force or not same
             if before and not ran:
                 result = before
             else:
                 result = self._run(submission.beside(name), notebook, result)
                 result = replace(result, flags=[*remarks, *result.flags])
+            result = with_floor(self._assignment, result, floor)
             if result.error:
                 return Graded(student, result, before, ran)
             others = submission.others(name)
@@ -113,14 +155,32 @@ class ChapterGrader:
         except Exception as error:
             # Whatever one submission holds, the rest of the class is still graded.
             reason = encodable(str(error) if isinstance(error, UserError) else repr(error))
-            return Graded(student, Findings(result.work, result.conditions, reason), before)
-        stamps, is_new = submission.stamps, self._is_new(student, submission, before)
-        return Graded(student, result, before, ran, whole, timestamp, stamps, digests, is_new)
+            return Graded(
+                student, Findings(result.work, result.conditions, reason, kept=floor), before
+            )
+        move = move_of(self._assignment, old, self._basis, result, is_new) if old else None
+        stamps = submission.stamps
+        return Graded(student, result, before, ran, whole, timestamp, stamps, digests, is_new, move)
 
-    def _is_new(self, student: str, submission: Submission, before: Findings | None) -> bool:
-        if stock := StockRun.read(self._folder.autograded(student, self.chapter)):
-            return not stock.is_of(submission, Basis())
-        return not (before and before.is_of(submission.digest))
+    def _history(
+        self, student: str, submission: Submission, before: Findings | None
+    ) -> tuple[bool, dict[str, float]]:
+        """Whether it is other work than was last graded, and the shares that it keeps if not."""
+        if not (old := self._old.get(student)):
+            return True, {}
+        basis, is_ours = old.basis, old.basis.conditions not in ("", BY_STOCK)
+        stock = None if is_ours else StockRun.read(self._folder.autograded(student, self.chapter))
+        if stock:
+            is_same = stock.is_of(submission, basis)
+            earned = stock.shares(old) if is_same and stock.has_run else {}
+        else:
+            found = before if before and before.work == submission.digest else None
+            is_same = bool(found and (found.kept or not found.error))
+            earned = shares_in(self._assignment, found) if found else {}
+        is_new = basis.work != submission.digest if basis.work else not is_same
+        if is_new or self._asked.lower:
+            return is_new, {}
+        return False, floor_for(self._assignment, basis, self._basis, earned)
 
     def _run(self, files: Files, notebook: SavedNotebook, result: Findings) -> Findings:
         shown = self._runner.run(notebook, files, {})
@@ -143,8 +203,9 @@ class ChapterGrader:
             file = self._folder.autograded(student, self.chapter)
             content = encodable(json.dumps(graded.notebook, ensure_ascii=False)).encode()
             mirror(file.parent, {file.name: content, **stamps_for(file.parent, graded.stamps)})
-            points = self._assignment.points
-            basis = Basis(result.work, self._rules, result.conditions, graded.judged, points)
+            moves = [*self._moves.get(student, []), *filter(None, [graded.move])]
+            basis = replace(self._basis, work=result.work, judged=graded.judged, moves=moves)
+            basis, self._moves[student] = replace(basis, kept=result.kept), moves
             penalty = partial(self._penalty, student) if self._due and graded.timestamp else None
             self._ledger.write(
                 student, graded.notebook, graded.timestamp, basis, graded.is_new, penalty

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.classroom.grading.autograded import SIGNATURE
-from autograder.classroom.store.gradebook import Basis
+from autograder.classroom.store.gradebook import Basis, Record
 from autograder.classroom.store.submission import Submission
 from course.support.json_data import Json, dig
 
@@ -50,6 +50,14 @@ class StockRun:
         if basis.work:
             return (basis.work, basis.conditions) == (submission.digest, BY_STOCK)
         return submission.modified < self.saved + 1
+
+    def shares(self, record: Record) -> dict[str, float]:
+        """For each test cell, the share of its points that it gave."""
+        return {
+            name: mark.automatic / worth
+            for name, mark in record.marks.items()
+            if mark.automatic and isinstance(worth := self.points.get(name), int | float) and worth
+        }
 
     def shown_by(self, name: str) -> str:
         """What a cell displayed, as text. A student's code has had a hand in its HTML."""

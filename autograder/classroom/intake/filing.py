@@ -76,7 +76,7 @@ class Filing:
 
     def participant_of(self, student: str) -> str:
         """Their number in the Moodle assignment that their work so far is from."""
-        return Receipt.of(self._folder.place("submitted", student, self._chapter.id)).participant
+        return self._folder.receipt(student, self._chapter.id).participant
 
     def shelve(self, reason: str, entries: list[Entry]) -> Notice:
         """Keep a copy of files that have no owner."""

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from autograder.classroom.intake.headings import field_of
 from autograder.classroom.lms import canvas, moodle
+from autograder.classroom.lms.moodle_worksheet import with_form
 from autograder.classroom.store.person import Person, WorksheetRow, as_id, is_family_first
 from autograder.classroom.store.spreadsheet import TableRow, read_table, read_text
 from autograder.errors import UserError
@@ -73,6 +75,10 @@ def _people(header: list[str], rows: list[TableRow], warn: Callable[[str], None]
                 warn(f"Line {line} ({name}) is Canvas's own, and is left out.")
             continue
         person = _person(line, values | ({"canvas_id": values.get("id", "")} if is_canvas else {}))
+        rows_in_form = (
+            with_form(row, header, cells, fields.index("participant")) for row in person.worksheets
+        )
+        person = replace(person, worksheets=tuple(rows_in_form))
         first, same = found.setdefault(person.id.casefold(), (line, person))
         if same != person:
             raise UserError(f"lines {first} and {line} differ, and both have the id {person.id}")

@@ -51,6 +51,8 @@ class Stamper:
         )
         receipt.sender = new.receipt.sender
         receipt = _told(receipt, said)
+        if new.receipt.number >= old.receipt.number:
+            receipt.upload = new.receipt.upload
         if 0 < new.receipt.number == old.receipt.number:
             receipt.late = new.receipt.late
         is_again = self.is_by_hand or (receipt.unread_order or (math.inf,)) < self.order(new)

@@ -37,7 +37,9 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
     receipt = new.receipt
     # A late upload of something else does not make the notebook late.
     receipt.late = any(rank.late for rank in worked or ranks.values())
-    receipt.number = max((upload.number for upload in uploads), default=0)
+    if numbered := [upload for upload in uploads if upload.number]:
+        latest = max(numbered, key=lambda upload: upload.number)
+        receipt.number, receipt.upload = latest.number, latest.entry.parts[-1]
     from_moodle = [upload for upload in uploads if upload.clue.source == "moodle"]
     receipt.zipped = max((upload.entry.modified for upload in from_moodle), default=0)
     try:

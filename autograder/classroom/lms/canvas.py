@@ -1,10 +1,12 @@
-"""Canvas: how it names uploads, what it adds to a roster, and the grades that it imports."""
+"""Canvas: how it names uploads, what it adds to a roster, and what it takes back."""
 
 import re
+from pathlib import PurePosixPath
 
 from autograder.catalogue import chapters
 from autograder.classroom.lms.grade_file import GradeFile
 from autograder.classroom.store.person import Person
+from autograder.classroom.store.receipt import Receipt
 
 TEST_STUDENT = ("student, test", "test student")
 POINTS_POSSIBLE = "Points Possible"
@@ -24,6 +26,18 @@ def read_name(name: str) -> re.Match[str] | None:
         tuple(chapters())
     )
     return None if is_chapter else found
+
+
+def feedback_name(person: Person, receipt: Receipt, chapter: str) -> str:
+    """Their page's name in a zip for Re-Upload Submissions, if the upload is their own."""
+    # A receipt of the first release has only the number.
+    found = read_name(
+        receipt.upload or f"student_{person.canvas_id}_{receipt.number}_{chapter}.ipynb"
+    )
+    own = person.id if person.is_anonymous else person.canvas_id
+    if not (found and found["upload"] and found["id"] == own):
+        return ""
+    return PurePosixPath(found[0]).with_suffix(".html").name
 
 
 def is_roster(header: list[str], fields: set[str | None]) -> bool:

@@ -1,11 +1,12 @@
-"""Moodle: how it names uploads and participants, and the grades that it imports."""
+"""Moodle: how it names uploads and participants, and what it takes back."""
 
 import re
 import tomllib
 from pathlib import Path
 
 from autograder.classroom.lms.grade_file import GradeFile
-from autograder.classroom.store.person import Person
+from autograder.classroom.store.person import Person, WorksheetRow, as_id
+from autograder.classroom.store.receipt import Receipt
 
 WORDS: dict[str, list[str]] = tomllib.loads(
     Path(__file__).with_name("moodle_words.toml").read_text(encoding="utf-8")
@@ -35,6 +36,22 @@ def are_identifiers(cells: list[str], is_headed_so: bool) -> bool:
         read_identifier(cell)[0] in LABELS or (is_headed_so and cell.split()[-1].isdigit())
         for cell in cells
     )
+
+
+def row_for(person: Person, receipt: Receipt, chapter: str) -> WorksheetRow | None:
+    """Who they are in a chapter's assignment: by its worksheet, or else by their folder's name."""
+    rows = [row for row in person.worksheets if row.chapter == chapter]
+    # Work that the instructor has given to a student may bear another's number.
+    own = receipt.participant * (receipt.sender == receipt.participant)
+    found = [row for row in rows if row.number == own] or rows[-1:]
+    return found[0] if found else WorksheetRow(own) if own else None
+
+
+def feedback_name(person: Person, receipt: Receipt, chapter: str) -> str:
+    """Their page's path in a zip of feedback files. Moodle reads the number after the first `_`."""
+    row = row_for(person, receipt, chapter)
+    name = as_id(person.name).replace("_", " ") or LABELS[0]
+    return f"{name}_{row.number}_assignsubmission_file/{chapter}.html" if row else ""
 
 
 def grade_file(people: list[Person]) -> GradeFile:

@@ -14,17 +14,16 @@ from autograder.classroom.results.grades import (
     grades_of,
     unowned,
 )
+from autograder.classroom.results.worksheets import write_worksheets
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.policy import Policy
-from autograder.classroom.store.spreadsheet import ExportRow, csv_text
+from autograder.classroom.store.spreadsheet import ExportRow, csv_text, for_people
 from course.support.atomic import write_atomically
-from course.support.text import clip, count, encodable
+from course.support.text import clip, count
 
 LISTED = 20
-# Without this mark, Excel misreads names in any script but English.
-_FOR_EXCEL = "\ufeff"
 
 
 def export(folder: ClassFolder) -> Iterator[str]:
@@ -45,12 +44,13 @@ def export(folder: ClassFolder) -> Iterator[str]:
 
     reasons: list[ExportRow] = [["id", "name", "chapter", "reason"], *blanks]
     for name, rows in {"grades": _table(policy, worth, grades), "not_graded": reasons}.items():
-        write_atomically(place / f"{name}.csv", _FOR_EXCEL + encodable(csv_text(rows)))
+        write_atomically(place / f"{name}.csv", for_people(rows))
     files = [canvas.grade_file(people), moodle.grade_file(people)]
     columns = [_column(policy, chapter, points) for chapter, points in worth.items()]
     for file in files:
         _write_for_lms(place, file, columns, grades)
     yield f"Wrote grades.csv, not_graded.csv, canvas.csv and moodle.csv in {place}."
+    yield from write_worksheets(folder, columns, grades)
     if has_final(policy):
         yield from _on_final(policy, worth, blanks)
     # An LMS that can find nobody, where the other can, is not the one that this class uses.

@@ -18,7 +18,7 @@ def write_feedback(folder: ClassFolder, assignment: Assignment, grade: Grade) ->
     """
     chapter = assignment.chapter.id
     file = folder.place("feedback", grade.person.id, chapter) / f"{chapter}.html"
-    if not (grade.result or grade.stock or grade.status == "zero" or file.is_file()):
+    if not (grade.result or grade.stock or grade.points is not None or file.is_file()):
         return ""
     comments, parts = dict(grade.comments), []
     for part in grade.parts:
@@ -32,6 +32,7 @@ def write_feedback(folder: ClassFolder, assignment: Assignment, grade: Grade) ->
             {
                 "title": part.scored.title,
                 "mark": part.mark,
+                "is_kept": bool(grade.result and part.scored.name in grade.result.kept),
                 "page": shown,
                 "text": text,
                 "comment": comment,

@@ -4,7 +4,9 @@ people decided. The export, the class's page and the feedback all ask here, each
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, TypeAlias
+
+from pydantic import TypeAdapter
 
 from autograder.catalogue import Chapter
 from autograder.classroom.grading.autograded import points_of
@@ -15,6 +17,7 @@ from autograder.classroom.results.final import EXCUSED
 from autograder.classroom.store.assignment import Assignment, Scored, rules_of
 from autograder.classroom.store.findings import Findings, load_findings
 from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.frozen import frozen_grades, way_to_thaw
 from autograder.classroom.store.gradebook import Mark, Record
 from autograder.classroom.store.hand_ins import HandIn, HandIns
 from autograder.classroom.store.lateness import Deadline, Lateness
@@ -25,6 +28,8 @@ from autograder.classroom.store.submission import Files, Submission
 from autograder.classroom.store.zeros import zeros_in
 from autograder.diagnosis.report import Report
 from autograder.errors import UserError
+
+Status: TypeAlias = Literal["graded", "waiting", "ungraded", "missing", "zero", "excused"]
 
 NOTHING = "nothing was handed in"
 _GRADE = "run `loopbook class grade`"
@@ -55,7 +60,7 @@ class Grade:
     """`reasons` say why there is no number. It has a `result`, or else nbgrader's `stock`."""
 
     person: Person
-    status: Literal["graded", "waiting", "ungraded", "missing", "zero", "excused"]
+    status: Status
     reasons: list[str] = field(default_factory=list)
     # Those of the reasons that `class accept` can settle.
     doubts: dict[Doubt, str] = field(default_factory=dict)
@@ -94,6 +99,26 @@ class Grade:
         return EXCUSED if self.status == "excused" else self.points
 
 
+@dataclass(frozen=True)
+class Stood:
+    """Those fields of a grade that a frozen chapter keeps."""
+
+    status: Status
+    parts: list[Part]
+    late: Lateness
+    comments: dict[str, str]
+    holder: str
+    group: str
+
+    @classmethod
+    def of(cls, grade: Grade) -> "Stood":
+        """As it stands now."""
+        return cls(grade.status, grade.parts, grade.late, grade.comments, grade.holder, grade.group)
+
+
+STANDS = TypeAdapter(dict[str, Stood])
+
+
 def begun_chapters(folder: ClassFolder) -> list[Chapter]:
     """The assigned chapters for which anything has been handed in."""
     found = [
@@ -103,6 +128,7 @@ def begun_chapters(folder: ClassFolder) -> list[Chapter]:
         or folder.students_with("autograded", chapter)
         or unowned(folder, chapter)
         or zeros_in(folder.book, chapter)
+        or frozen_grades(folder.book, chapter)
     ]
     if not found:
         raise UserError("Nothing has been handed in yet. Begin with `loopbook class collect`.")
@@ -126,7 +152,30 @@ def everyone(folder: ClassFolder) -> list[Person]:
 
 def grades_of(folder: ClassFolder, assignment: Assignment, people: list[Person]) -> Iterator[Grade]:
     """One grade for each of these people, made as it is asked for."""
-    return map(_Facts(folder, assignment, people).grade, people)
+    grades = map(_Facts(folder, assignment, people).grade, people)
+    if not assignment.frozen:
+        return grades
+    stands = STANDS.validate_json(frozen_grades(folder.book, assignment.chapter))
+    return (_as_it_stood(folder, assignment.chapter, one, stands) for one in grades)
+
+
+def _as_it_stood(
+    folder: ClassFolder, chapter: Chapter, now: Grade, stands: dict[str, Stood]
+) -> Grade:
+    """`class grade` passes over a frozen chapter, so its findings stay. nbgrader's run may not."""
+    if not (stood := stands.get(now.person.id)):
+        if now.status == "missing":
+            return now
+        return Grade(now.person, "ungraded", [way_to_thaw(chapter)])
+    result = load_findings(folder, chapter, stood.holder) if stood.parts else None
+    is_theirs = result and all(
+        points_of(part.scored, result) == part.mark.automatic
+        for part in stood.parts
+        if part.scored.exercise
+    )
+    stock = now.stock if now.parts == stood.parts else None
+    result = result if is_theirs and not stock else None
+    return replace(now, **vars(stood), reasons=[], doubts={}, result=result, stock=stock)
 
 
 class _Facts:

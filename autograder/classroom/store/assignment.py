@@ -16,10 +16,15 @@ from traitlets.config import Config
 from traitlets.utils.importstring import import_item
 
 from autograder.catalogue import Chapter
+from autograder.checking.watchdog import time_limit
 from autograder.classroom.store.folder import HIDDEN, QUIET, ClassFolder
+from autograder.classroom.store.frozen import Frozen, frozen_in
+from autograder.classroom.store.version import checks_version
 from autograder.diagnosis.hidden import hidden_file
 from autograder.errors import UserError
 from autograder.notebooks.cells import Cell
+
+RELEASE, OWN_CHECKS = "a new release", "a change to your own checks"
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class Assignment:
     notebook: NotebookNode
     # The titles of the cells that are graded, and do not count.
     dropped: frozenset[str] = frozenset()
+    frozen: Frozen | None = None
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -81,7 +87,7 @@ class Assignment:
     @property
     def max_points(self) -> float:
         """What those are worth."""
-        return sum(scored.points for scored in self.counted)
+        return self.frozen.max_points if self.frozen else sum(one.points for one in self.counted)
 
     @property
     def hidden(self) -> list[str]:
@@ -139,7 +145,8 @@ def read_source(file: Path) -> NotebookNode:
 def assignment_in(folder: ClassFolder, chapter: Chapter) -> Assignment:
     """A chapter as this class's source has it now."""
     assignment = load_assignment(chapter, folder.source(chapter), folder.root, folder.config)
-    return replace(assignment, dropped=frozenset(folder.policy.chapter(chapter.id).drop))
+    dropped = frozenset(folder.policy.chapter(chapter.id).drop)
+    return replace(assignment, dropped=dropped, frozen=frozen_in(folder.book, chapter))
 
 
 def hidden_files(folder: ClassFolder, assignment: Assignment) -> dict[str, bytes]:
@@ -152,11 +159,30 @@ def hidden_files(folder: ClassFolder, assignment: Assignment) -> dict[str, bytes
 
 def rules_of(folder: ClassFolder, assignment: Assignment) -> str:
     """A digest of what the class itself adds to the checks: its seed, own tests and waivers."""
+    waived = folder.policy.waived(assignment.chapter.id)
+    return _digest([folder.seed, *_own_checks(folder, assignment), *filter(None, [waived])])
+
+
+def causes_of(folder: ClassFolder, assignment: Assignment) -> dict[str, str]:
+    """The same one by one, with all else that decides a run, under the words for a change."""
+    causes = {
+        RELEASE: checks_version(),
+        "a change of waivers": folder.policy.waived(assignment.chapter.id),
+        OWN_CHECKS: _own_checks(folder, assignment),
+        "a new seed": folder.seed,
+        "a new time limit": time_limit(),
+    }
+    return {cause: _digest(value)[:12] for cause, value in causes.items()}
+
+
+def _own_checks(folder: ClassFolder, assignment: Assignment) -> list[object]:
     foreign = {scored.name for scored in assignment.scored if scored.kind == "foreign"}
     tests = [cell.source for cell in assignment.cells if cell.grade_id in foreign]
-    waived = folder.policy.waived(assignment.chapter.id)
-    rules = [folder.seed, hidden_files(folder, assignment), tests, *filter(None, [waived])]
-    return hashlib.sha256(repr(rules).encode()).hexdigest()
+    return [hidden_files(folder, assignment), tests]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
 def load_assignment(chapter: Chapter, file: Path, root: Path, config: Config) -> Assignment:

@@ -1,6 +1,7 @@
 """Where a class's gradebook is, its dated copies, and the refusal to go on without it."""
 
 import sqlite3
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
@@ -68,6 +69,25 @@ def open_gradebook(
         cause = getattr(error, "orig", error)
         advice = f" Its latest copy is {copies[-1]}." if copies else ""
         raise UserError(f"The gradebook cannot be used: {cause}.{advice}") from None
+
+
+@contextmanager
+def trial_gradebook(root: Path, given: str, course_id: str) -> Iterator[Gradebook]:
+    """A copy of it, or an empty one for a class that has never had any."""
+    if not (file := _file(make_url(database_url(root, given)))):
+        raise UserError("A dry run needs a gradebook that is an SQLite file.")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, "gradebook.db")
+        try:
+            if file.is_file() and file.stat().st_size:
+                copy.write_bytes(_content(file, Path(scratch)))
+            elif _was_used(root):
+                raise UserError(_lost(f"The gradebook {file} is missing or empty.", root))
+        except sqlite3.DatabaseError as error:
+            raise UserError(f"The gradebook cannot be used: {error}.") from None
+        with Gradebook(database_url(Path(scratch)), course_id) as book:
+            prepare_notes(book)
+            yield book
 
 
 def way_back(root: Path, name: str) -> str:

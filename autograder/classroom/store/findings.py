@@ -28,6 +28,8 @@ class Findings:
     hidden: dict[str, bool] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)
     format: Literal[2] = 2
+    # For each cell that an earlier release graded higher, the share of its points that it keeps.
+    kept: dict[str, float] = field(default_factory=dict)
 
     def is_of(self, work: str) -> bool:
         """Whether this work was graded."""

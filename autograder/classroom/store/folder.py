@@ -13,7 +13,9 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
 from autograder.catalogue import Chapter, chapters
+from autograder.classroom.store.frozen import expect_thawed
 from autograder.classroom.store.policy import POLICY, Policy, read_policy
+from autograder.classroom.store.receipt import Receipt
 from autograder.errors import UserError
 
 CONFIG = "nbgrader_config.py"
@@ -79,6 +81,10 @@ class ClassFolder:
         """The notebook that Formgrader shows."""
         return self.place("autograded", student, chapter.id) / f"{chapter.id}.ipynb"
 
+    def receipt(self, student: str, chapter: str) -> Receipt:
+        """How a student's own upload came."""
+        return Receipt.of(self.place("submitted", student, chapter))
+
     def students_with(self, step: str, chapter: Chapter) -> list[str]:
         """The students who have a folder for this chapter, and whose work there counts."""
         return [name for name in self._counted(step, chapter) if not _UNFIT.search(name)]
@@ -99,11 +105,11 @@ class ClassFolder:
         return {path[len(before) : len(path) - len(after)] for path in found}
 
     def assigned(self, name: str) -> Chapter:
-        """The chapter of this name, which the class must be doing."""
+        """The chapter of this name, which the class must be doing, and must not have frozen."""
         chapter = find_chapter(name)
         if chapter not in self.policy.assigned:
             raise UserError(f"{chapter.id} is not assigned, by {self.root / POLICY}.")
-        return chapter
+        return expect_thawed(self.book, chapter)
 
     def _counted(self, step: str, chapter: Chapter) -> list[str]:
         """What a student handed in for a group still counts for the others after they have left."""

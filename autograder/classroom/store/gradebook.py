@@ -30,6 +30,23 @@ _NOTHING: _Given = (None, 0)
 
 
 @dataclass(frozen=True)
+class Move:
+    """A change that grading made to a submission's points, before any late penalty."""
+
+    when: str
+    before: float
+    before_of: float
+    after: float
+    after_of: float
+    why: str
+    cells: str
+
+    def __str__(self) -> str:
+        points = f"{self.before:g} of {self.before_of:g} to {self.after:g} of {self.after_of:g}"
+        return f"{points}, by {self.why}" + f" ({self.cells})" * bool(self.cells)
+
+
+@dataclass(frozen=True)
 class Basis:
     """What a submission's rows were made from. `work` is empty where nobody noted that."""
 
@@ -43,6 +60,13 @@ class Basis:
     # The marks that were there when one of those two changed.
     outdated: dict[str, _Given] = field(default_factory=dict)
     is_resubmitted: bool = False
+    # A digest of each thing that decided the run, under the words for a change to it.
+    causes: dict[str, str] = field(default_factory=dict)
+    moves: list[Move] = field(default_factory=list)
+    # What the cells were worth when it was graded, if `points` has changed since.
+    graded_for: dict[str, float] = field(default_factory=dict)
+    # The findings' `kept`, which a kill between the two writes would otherwise lose.
+    kept: dict[str, float] = field(default_factory=dict)
 
 
 _BASIS = TypeAdapter(Basis)
@@ -142,7 +166,9 @@ class Ledger:
         if self._notebook and points != self._points:
             handed_in = select(HANDED_IN_NOTEBOOKS.c.id).filter_by(notebook_id=self._notebook.id)
             for own in self._book.db.execute(handed_in).all():
-                self._note(own.id, replace(self._basis(own.id), points=points), False)
+                old = self._basis(own.id)
+                new = replace(old, points=points, graded_for=old.graded_for or old.points)
+                self._note(own.id, new, False)
 
     def confirm(self, student: str, names: list[str]) -> None:
         """Let these cells' marks stand, as Formgrader's Resolve does."""
@@ -150,6 +176,16 @@ class Ledger:
             for name, grade in self._grades(self._rows(student)[1].id):
                 if name in names:
                     change(self._book, GRADES, grade, needs_manual_grade=False)
+
+    def give(self, student: str, name: str, points: float | None, comment: str) -> None:
+        """Enter a mark, a comment or both, as Formgrader does. The caller commits."""
+        own = self._rows(student)[1].id
+        if points is not None:
+            grade = dict(self._grades(own))[name]
+            change(self._book, GRADES, grade, manual_score=points, needs_manual_grade=False)
+        if comment:
+            row = dict(self._grades(own, COMMENTS))[name]
+            change(self._book, COMMENTS, row, manual_comment=comment)
 
     def read(self, student: str) -> Record | None:
         """A student's record, if they have one."""
@@ -200,6 +236,7 @@ class Ledger:
                 change(self._book, GRADES, grade, needs_manual_grade=True)
         is_resubmitted = old.is_resubmitted or (is_new and bool(old.work))
         new = replace(new, outdated=outdated, is_resubmitted=is_resubmitted)
+        new = replace(new, moves=new.moves or old.moves)
         rows.write_note(self._book, own_id, _BASIS.dump_json(new).decode())
         return new
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from autograder.catalogue import Chapter, chapters
 from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.frozen import frozen_in
 from autograder.classroom.store.gradebook import due_date
 from autograder.classroom.store.hand_ins import HandIn, HandIns
 from autograder.classroom.store.late_policy import DAY, LatePolicy, seconds_late
@@ -51,7 +52,7 @@ class Deadline:
 
     def __init__(self, folder: ClassFolder, chapter: Chapter) -> None:
         self._folder, self.chapter, self.due = folder, chapter, due_date(folder.book, chapter)
-        self._rules = folder.policy.late
+        self._rules, self._frozen = folder.policy.late, frozen_in(folder.book, chapter)
         self._policy = LatePolicy(folder.config, self._rules.percent_per_day)
 
     def lateness(self, student: str, hand_in: HandIn, points: float) -> Lateness:
@@ -129,6 +130,9 @@ class Deadline:
         fewest = most = self._rules.free_days if self.chapter.id in chapters() else 0
         unsettled = []
         for deadline, hand_ins in self._earlier if most else ():
+            if frozen := deadline._frozen:
+                fewest, most = (days - frozen.free_days.get(student, 0) for days in (fewest, most))
+                continue
             if deadline.chapter.id in self._folder.policy.student(student).excused:
                 continue
             hand_in = hand_ins.of(student)

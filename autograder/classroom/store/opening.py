@@ -11,7 +11,7 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
-from autograder.classroom.store.database import database_url, open_gradebook
+from autograder.classroom.store.database import database_url, open_gradebook, trial_gradebook
 from autograder.classroom.store.folder import CONFIG, EXPORTS, QUIET, ClassFolder
 from autograder.classroom.store.locks import sole_writer, sweep
 from autograder.classroom.store.policy import POLICY
@@ -29,11 +29,13 @@ def open_class(
     waits: bool = True,
     rebuild: bool = False,
     enrols: bool = False,
+    is_trial: bool = False,
 ) -> Iterator[ClassFolder]:
     """The class in a folder, with its settings in force, its gradebook open, and to itself.
 
     Unless it `waits`, it is refused while another command runs. `rebuild` is `open_gradebook`'s.
     A command that `enrols` students has the names in `class.toml` checked when it has done so.
+    In a trial, the gradebook is a copy, which is thrown away.
     """
     root = folder.resolve()
     if not (root / CONFIG).is_file():
@@ -44,16 +46,18 @@ def open_class(
         given = config.CourseDirectory.get("db_url", "")
         # The class's own settings give this one, for nbgrader, where the path needs escaping.
         given = "" if given == database_url(root) else given
-        with open_gradebook(Path(course.root), given, course.course_id, rebuild, say) as book:
+        where = Path(course.root), given, course.course_id
+        with trial_gradebook(*where) if is_trial else open_gradebook(*where, rebuild, say) as book:
             opened = ClassFolder(root, config, course, book)
             own = [root / name for name in ("private", EXPORTS)]
-            sweep(root, [*own, *opened.step_folders])
             check_chapters(opened)
             if not enrols:
                 check_students(opened)
             if opened.policy.late.percent_per_day is not None and _has_late_plugin(config):
                 say(f"The percent_per_day of {POLICY} counts, and not the late policy of {CONFIG}.")
-            upgrade(opened)
+            if not is_trial:
+                sweep(root, [*own, *opened.step_folders])
+                upgrade(opened)
             yield opened
 
 

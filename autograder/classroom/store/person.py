@@ -26,6 +26,9 @@ class WorksheetRow:
     chapter: str = ""
     # Whether work has been collected under it. Work that changes after that is newer than it.
     is_spent: bool = False
+    # The headings and the cells that Moodle wants back, and the points that it gives.
+    form: tuple[tuple[str, str], ...] = ()
+    maximum: str = ""
 
 
 @dataclass(frozen=True)

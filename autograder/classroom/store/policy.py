@@ -1,6 +1,7 @@
 """`class.toml`: what a class decides that nbgrader has no place for."""
 
 import difflib
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -8,7 +9,15 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from autograder.catalogue import Chapter, chapters
 from autograder.errors import UserError
@@ -21,6 +30,15 @@ Days = Annotated[float, Field(ge=0, le=3660)]
 Amount = Annotated[float, Field(ge=0, le=1_000_000)]
 # An id of digits needs no quotes.
 Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+
+
+def _as_address(text: str) -> str:
+    """It goes into a command, between quotes."""
+    if not re.fullmatch(r"""\w[^\s"'`$\\{}]*""", text) or not text.isprintable():
+        raise ValueError(
+            "this is one address for pip, with no space, quote, brace, $ or backslash."
+        )
+    return text
 
 
 class _Table(BaseModel):
@@ -79,6 +97,7 @@ class StudentRules(_Table):
 class Policy(_Table):
     """All of the file. That of a class with no file has only the defaults."""
 
+    install: Annotated[str, AfterValidator(_as_address)] = ""
     late: LateRules = LateRules()
     chapters: dict[str, ChapterRules] = {}
     students: dict[str, StudentRules] = {}

@@ -20,6 +20,8 @@ class Receipt:
     late: bool = False
     # Canvas's number for the latest upload.
     number: int = 0
+    # That upload's name in Canvas's zip, by which Canvas knows feedback on it.
+    upload: str = ""
     # Files that were not taken, each with the reason.
     refused: dict[str, str] = field(default_factory=dict)
     # By how much, where the LMS says.

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from autograder.errors import UserError
-from course.support.text import clip, decoded
+from course.support.text import clip, decoded, encodable
 
 MAX_BYTES = 20 * 1024 * 1024
 HEADER_WITHIN = 50
@@ -56,20 +56,21 @@ def read_text(path: Path, encoding: str | None, warn: Callable[[str], None]) -> 
     return text
 
 
-def read_table(text: str, merit: Callable[[list[str]], int]) -> list[TableRow]:
+def read_table(text: str, merit: Callable[[list[str]], int], prose: str = "") -> list[TableRow]:
     """The rows from the header on, without empty ones. The header is the row of most `merit`.
 
     That settles the delimiter too, where `csv.Sniffer` gives up on a title row or a single column.
+    The column that is headed `prose` keeps its lines and its spaces.
     """
     # A worksheet has each student's whole text in one cell. The limit is the whole process's.
     usual = csv.field_size_limit(MAX_BYTES)
     try:
-        return _read_table(text, merit)
+        return _read_table(text, merit, prose)
     finally:
         csv.field_size_limit(usual)
 
 
-def _read_table(text: str, merit: Callable[[list[str]], int]) -> list[TableRow]:
+def _read_table(text: str, merit: Callable[[list[str]], int], prose: str) -> list[TableRow]:
     candidates = [
         (merit(list(map(_clean, cells))), -line, len(cells), delimiter)
         for delimiter in ",;\t|"
@@ -79,12 +80,17 @@ def _read_table(text: str, merit: Callable[[list[str]], int]) -> list[TableRow]:
         raise UserError("it is empty")
     _, first, _, delimiter = max(candidates)
     rows = [row for row in _rows(text, delimiter, strict=True) if row[0] >= -first]
-    read = [at for at, heading in enumerate(_cleaned(rows[0])[1]) if merit([heading])]
+    header = list(map(_clean, rows[0][1]))
+    read = [at for at, heading in enumerate(header) if merit([heading])]
     for line, cells in rows[1:]:
         # A comment may have lines and commas. In a name or an id, they are other students' rows.
         if any(delimiter in cell and "\n" in cell for at in read for cell in cells[at : at + 1]):
             raise UserError(f"line {line} cannot be read: {_UNCLOSED}")
-    return list(map(_cleaned, rows))
+    kept = {at for at, heading in enumerate(header) if prose and heading.casefold() == prose}
+    return [
+        (line, [_as_prose(cell) if at in kept else _clean(cell) for at, cell in enumerate(cells)])
+        for line, cells in rows
+    ]
 
 
 def csv_text(rows: Iterable[Sequence[str | float | None]]) -> str:
@@ -95,6 +101,11 @@ def csv_text(rows: Iterable[Sequence[str | float | None]]) -> str:
     for row in rows:
         writer.writerow([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row])
     return out.getvalue()
+
+
+def for_people(rows: Iterable[Sequence[str | float | None]]) -> str:
+    """CSV with a byte order mark, without which Excel misreads names in any script but English."""
+    return "\ufeff" + encodable(csv_text(rows))
 
 
 def _rows(text: str, delimiter: str, strict: bool) -> Iterable[TableRow]:
@@ -114,8 +125,8 @@ def _rows(text: str, delimiter: str, strict: bool) -> Iterable[TableRow]:
             raise UserError(f"line {line} cannot be read: {_UNCLOSED}") from None
 
 
-def _cleaned(row: TableRow) -> TableRow:
-    return row[0], list(map(_clean, row[1]))
+def _as_prose(cell: str) -> str:
+    return "\n".join(unicodedata.normalize("NFC", cell).splitlines()).strip()
 
 
 def _clean(cell: str) -> str:

@@ -160,15 +160,17 @@ def test_unreadable_work_is_exported_blank_and_an_empty_answer_as_zero(graded):
 
 def test_those_who_need_a_look_are_named_and_nobody_else(graded):
     page = graded[0].page()
-    rows = page[page.index("Who needs a look") : page.index("The spread")].split("<tr>")[1:]
+    rows = page[page.index("Who needs a look") : page.index("Answers that are")].split("<tr>")[1:]
     looks = {re.search(r'"#student-\d+">(\w+)<', row)[1]: row for row in rows}
     wanted = {
         "own_check": "redefines",
         "patches": "reaches into the grader",
         "patches_in_secret": "changed the grader as it ran",
-        "copier": "is the reference solution",
     } | dict.fromkeys(UNREADABLE, "unreadable")
-    assert looks.keys() == wanted.keys()
+    # Most of these notebooks are made from the reference.
+    copy = "<div>Its code is like the reference solution.*?</div>"
+    assert re.search(copy, looks["copier"]) and "untouched" not in looks
+    assert {one for one, row in looks.items() if "<div>" in re.sub(copy, "", row)} == wanted.keys()
     for student, says in wanted.items():
         assert says in looks[student]
 

@@ -7,9 +7,11 @@ import shutil
 import nbformat
 import pytest
 
+from autograder.catalogue import chapters
+from benchmarks.copies import in_tests
 from tests.autograder.classroom.test_damage import drop_metadata
 from tests.autograder.classroom.test_term import HIDDEN
-from tests.classes import HALF_AGENT, OWN_AGENT, as_bytes, loop, with_essay, write
+from tests.classes import HALF_AGENT, as_bytes, loop, with_essay, write
 from tests.notebooks import cell, code, insert, starter
 
 pytestmark = pytest.mark.usefixtures("remembering")
@@ -287,9 +289,10 @@ def test_comments_are_markdown_that_can_do_no_harm(marked):
 def test_the_class_page_has_a_row_for_each_student(course):
     course.enrol("id,last name,first name\na,李,明\nb,Ek,Bo\nc,김,민수\nd,,\ne,,\n")
     course.ask_for_an_essay()
-    course.collect({"a/w.ipynb": loop(agent=HALF_AGENT), "b/w.ipynb": with_essay("It loops.")})
-    copier = loop(agent=OWN_AGENT.replace("said", "reply"))
-    course.collect({"a/w.ipynb": loop(), "c/w.ipynb": copier}, "--late")
+    one, two = in_tests(chapters()["01_loop"]).values()
+    essay = with_essay("It loops.", two)
+    course.collect({"a/w.ipynb": loop(agent=HALF_AGENT), "b/w.ipynb": essay})
+    course.collect({"a/w.ipynb": loop(one, ""), "c/w.ipynb": loop()}, "--late")
     course.collect({"d/w.ipynb": starter("00_welcome")}, chapter="00")
     course("grade")
     course("report")

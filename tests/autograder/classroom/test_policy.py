@@ -113,7 +113,7 @@ def test_the_lms_gets_its_own_column_and_points_and_an_excuse(course):
     assert [row["Week 1 (501)"] for row in course.table("canvas")] == ["30.0", "25.0", "EX"]
     assert [row["Week 1 (501)"] for row in course.table("moodle_01_loop")] == ["25.0"]
     course("report")
-    assert [row[1:] for row in course.table_on_page()] == [["5", "83.33"], ["excused", ""]]
+    assert [row[1:] for row in course.table_on_page()] == [["5 flagged", "83.33"], ["excused", ""]]
 
 
 def test_missing_work_is_0_on_the_instructors_word_until_it_comes(course):

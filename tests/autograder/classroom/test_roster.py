@@ -101,7 +101,8 @@ def test_moodles_worksheet(read):
     text = (
         "Identifier,Full name,Email address,Status\nParticipant 52,Ana de Sá,a@x.test,Submitted\n"
     )
-    row = WorksheetRow("52", "Participant", status="Submitted")
+    form = (("Identifier", "Participant 52"), ("Grade", ""), ("Last modified (grade)", ""))
+    row = WorksheetRow("52", "Participant", status="Submitted", form=form)
     assert read(text) == [
         Person("a@x.test", "Ana de", "Sá", "a@x.test", participant="52", worksheets=(row,))
     ]

@@ -1,0 +1,127 @@
+"""`loopbook class sheets`: shares out the answers that wait for a person."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from autograder.authoring.stubs import solved
+from autograder.catalogue import Chapter
+from autograder.classroom.marking.slips import COMMENT, KEY, MARK, Slip, issue
+from autograder.classroom.results.grades import Grade, Part, everyone, grades_of
+from autograder.classroom.store.assignment import assignment_in, read_source
+from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.gradebook import Ledger
+from autograder.classroom.store.person import as_id
+from autograder.classroom.store.rows import read_note, write_note
+from autograder.classroom.store.spreadsheet import ExportRow, for_people
+from autograder.errors import UserError
+from autograder.notebooks.cells import Cell
+from autograder.notebooks.reader import read_notebook
+from course.support.atomic import write_atomically
+from course.support.text import count, encodable
+
+MARKING = "marking"
+# Excel holds 32,767 characters in a cell, and counts some as two.
+MAX_ANSWER = 16_000
+_HEADER: ExportRow = [KEY, "student", "question", "answer", "out of", MARK, COMMENT, "earlier"]
+_IN_FORMGRADER = "[Loopbook: see {} in Formgrader.]"
+
+
+def write_sheets(folder: ClassFolder, chapter: Chapter, names: list[str]) -> Iterator[str]:
+    """Write a sheet for each marker, and a guide for all. Yields what to tell the instructor."""
+    markers = [as_id(name) for name in names]
+    if not all(markers) or len({one.casefold() for one in markers}) < len(markers):
+        raise UserError("Each marker needs a name of their own, with a letter or a digit in it.")
+    assignment, ledger = assignment_in(folder, chapter), Ledger(folder.book, chapter)
+    questions = [one.name for one in assignment.counted if one.kind == "manual"]
+    if not questions:
+        raise UserError(f"{chapter.id} has no cell that a person marks.")
+    sheets: dict[str, list[ExportRow]] = {marker: [] for marker in markers}
+    waiting: dict[str, list[Part]] = {}
+    ungraded = set()
+    for grade in grades_of(folder, assignment, everyone(folder)):
+        record = ledger.read(grade.holder)
+        if grade.status == "ungraded" or (record and _unmarked(grade) and not record.basis.judged):
+            ungraded.add(grade.holder or grade.person.id)
+        elif _unmarked(grade):
+            waiting[grade.holder] = _unmarked(grade)
+    for student, marker in _shared_out(folder, chapter, list(waiting), markers).items():
+        record, cells = (
+            ledger.read(student),
+            read_notebook(folder.autograded(student, chapter)).cells,
+        )
+        assert record
+        for part in waiting[student]:
+            slip = Slip.of(marker, chapter.id, student, part.scored, record)
+            sheets[marker].append(_row(issue(folder.book, slip), slip, cells))
+    folder.book.db.commit()
+    place = folder.root / MARKING / chapter.id
+    for marker, rows in sheets.items():
+        if rows:
+            rows.sort(key=lambda row: questions.index(str(row[2])))
+            file = _write_beside(place / f"{marker}.csv", for_people([_HEADER, *rows]))
+            yield f"{file} has {count(len(rows), 'answer')}."
+    if waiting:
+        guide = _write_beside(place / "guide.md", _guide(folder, chapter, questions))
+        yield f"{guide} has the questions and your model answers."
+        yield f"When `{MARK}` and `{COMMENT}` are filled in, run `loopbook class marks DIR SHEET`."
+    else:
+        yield f"No answer in {chapter.id} waits for a mark."
+    if ungraded:
+        yield f"Left out, until `loopbook class grade` succeeds: {count(len(ungraded), 'hand-in')}."
+
+
+def _unmarked(grade: Grade) -> list[Part]:
+    manual = [part for part in grade.parts if part.scored.kind == "manual"]
+    return [part for part in manual if part.mark.points is None or part.mark.is_outdated]
+
+
+def _shared_out(
+    folder: ClassFolder, chapter: Chapter, students: list[str], markers: list[str]
+) -> dict[str, str]:
+    """Among the same markers, each keeps their students. A new one goes to who has the fewest."""
+    key = f"markers {chapter.id}"
+    before = json.loads(read_note(folder.book, key) or "{}")
+    known: dict[str, str] = before["students"] if before.get("markers") == sorted(markers) else {}
+    load = Counter(known.values())
+    for student in students:
+        if student not in known:
+            known[student] = min(markers, key=load.__getitem__)
+            load[known[student]] += 1
+    write_note(folder.book, key, json.dumps({"markers": sorted(markers), "students": known}))
+    return {student: known[student] for student in students}
+
+
+def _row(key: str, slip: Slip, cells: list[Cell]) -> ExportRow:
+    cell = next(cell for cell in cells if cell.grade_id == slip.cell)
+    answer = cell.source
+    if cell.raw["metadata"]["nbgrader"].get("task"):
+        answer = _IN_FORMGRADER.format("the whole notebook")
+    elif len(answer) > MAX_ANSWER or cell.raw.get("attachments"):
+        what = "the rest" if len(answer) > MAX_ANSWER else "its pictures"
+        answer = f"{_IN_FORMGRADER.format(what)}\n{answer[:MAX_ANSWER]}"
+    earlier = [f"Marked {slip.mark:g}, before a change."] if slip.mark is not None else []
+    said = " ".join([*earlier, slip.comment]).strip()
+    return [key, slip.student, slip.cell, answer, slip.points, None, None, said]
+
+
+def _guide(folder: ClassFolder, chapter: Chapter, questions: list[str]) -> str:
+    """A question is taken to be the cell above its answer."""
+    cells = [Cell(0, cell) for cell in read_source(folder.source(chapter)).cells]
+    parts = [
+        f"# {cell.grade_id}\n\n{above.source}\n\n---\n\n{solved(cell.source)}\n"
+        for above, cell in zip([Cell(0, {}), *cells], cells, strict=False)
+        if cell.grade_id in questions
+    ]
+    return encodable("\n".join(parts))
+
+
+def _write_beside(file: Path, text: str) -> Path:
+    """A file that is there may have marks in it, so another text gets another name."""
+    free, number = file, 1
+    while free.exists() and free.read_bytes() != text.encode():
+        number += 1
+        free = file.with_name(f"{file.stem} ({number}){file.suffix}")
+    write_atomically(free, text)
+    return free

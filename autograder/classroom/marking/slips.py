@@ -1,0 +1,60 @@
+"""What the gradebook remembers of each row that has gone out in a sheet.
+
+A row is known by its key alone, so a spreadsheet may sort the rows and spoil the students' ids.
+"""
+
+import hashlib
+from dataclasses import dataclass
+
+from nbgrader.api import Gradebook
+from pydantic import TypeAdapter
+
+from autograder.classroom.store.assignment import Scored
+from autograder.classroom.store.gradebook import Record
+from autograder.classroom.store.rows import read_note, write_note
+
+KEY, MARK, COMMENT = "key", "mark", "comment"
+
+
+@dataclass(frozen=True)
+class Slip:
+    """One answer, as its marker last knew it."""
+
+    marker: str
+    chapter: str
+    student: str
+    cell: str
+    # The digest of what they read, and what it is out of.
+    judged: str
+    points: float
+    mark: float | None
+    comment: str
+
+    @classmethod
+    def of(cls, marker: str, chapter: str, student: str, scored: Scored, record: Record) -> "Slip":
+        """As it stands in the gradebook now."""
+        cell, points = scored.name, scored.points
+        said = record.marks[cell].by_hand, record.comments.get(cell, "")
+        judged = record.basis.judged.get(cell, "")
+        return cls(marker, chapter, student, cell, judged, points, *said)
+
+
+_SLIP = TypeAdapter(Slip)
+
+
+def issue(book: Gradebook, slip: Slip) -> str:
+    """Note it, and return its key. That begins with a letter, so no spreadsheet sees a number."""
+    key = f"k{hashlib.sha256(_SLIP.dump_json(slip)).hexdigest()[:16]}"
+    keep(book, key, slip)
+    return key
+
+
+def keep(book: Gradebook, key: str, slip: Slip) -> None:
+    """Replace what a key stands for."""
+    write_note(book, f"slip {key}", _SLIP.dump_json(slip).decode())
+
+
+def slip_for(book: Gradebook, key: str) -> Slip | None:
+    """None for a key that this class never gave out."""
+    note = read_note(book, f"slip {key}")
+    return _SLIP.validate_json(note) if note else None
