@@ -253,6 +253,16 @@ def export(folder: Folder) -> None:
         _say(export(opened))
 
 
+@app.command()
+def gradescope(folder: Folder, chapter: ChapterName) -> None:
+    """Write an autograder zip for Gradescope, with the class's seed, points and hidden checks."""
+    from autograder.classroom.gradescope.pack import write_zip
+    from autograder.classroom.store.opening import open_class
+
+    with plain_errors(), open_class(folder, _warn) as opened:
+        _say(write_zip(opened, opened.assigned(chapter)))
+
+
 def _after_edit(chapter: str) -> str:
     return (
         "`loopbook class grade` will apply this. For stock nbgrader and for students' own copies, "

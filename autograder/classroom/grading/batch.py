@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from autograder.catalogue import Chapter
 from autograder.classroom.grading.chapter import Asked, ChapterGrader, Graded
-from autograder.classroom.store.folder import SEED, ClassFolder
+from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.frozen import frozen_in, way_to_thaw
 from autograder.classroom.store.version import version_notice
 from autograder.errors import UserError
@@ -43,10 +43,6 @@ def grade_class(
     say(misnamed)
     if not (begun or misnamed or frozen):
         raise UserError("There are no submissions to grade. Begin with `loopbook class collect`.")
-    if not folder.seed:
-        raise UserError(
-            f"{folder.root / SEED} is missing or empty. `loopbook class init` makes a missing one."
-        )
     say(filter(None, [version_notice(folder.root)]))
     graders = [ChapterGrader(folder, one, launcher, asked) for one in begun]
     jobs, failed = jobs or cores(), bool(misnamed)

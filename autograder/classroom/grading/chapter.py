@@ -29,6 +29,7 @@ from autograder.classroom.grading.written import judged
 from autograder.classroom.store.assignment import (
     assignment_in,
     causes_of,
+    expect_ours,
     rules_of,
 )
 from autograder.classroom.store.findings import Findings, load_findings, store_findings
@@ -82,15 +83,9 @@ class ChapterGrader:
     ) -> None:
         self._folder, self.chapter, self._asked = folder, chapter, asked
         self.students = folder.students_with("submitted", chapter)
-        source = folder.source(chapter)
         self._assignment = assignment_in(folder, chapter)
-        for scored in self._assignment.scored:
-            if scored.kind == "foreign":
-                raise UserError(
-                    f"The cell {scored.name} in {source} is a test of your own, which only "
-                    "`nbgrader autograde` runs. To use it here, move it to `loopbook class hidden`."
-                )
-        self._runner = Runner(launcher, folder.seed, folder.policy.waived(chapter.id))
+        expect_ours(folder, self._assignment)
+        self._runner = Runner(launcher, folder.needed_seed, folder.policy.waived(chapter.id))
         self._hidden = HiddenChecks(folder, self._assignment)
         rules, causes = rules_of(folder, self._assignment), causes_of(folder, self._assignment)
         conditions = hashlib.sha256(repr([checks_version(), time_limit(), rules]).encode())

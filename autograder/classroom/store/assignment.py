@@ -149,6 +149,17 @@ def assignment_in(folder: ClassFolder, chapter: Chapter) -> Assignment:
     return replace(assignment, dropped=dropped, frozen=frozen_in(folder.book, chapter))
 
 
+def expect_ours(folder: ClassFolder, assignment: Assignment) -> None:
+    """Refuse a chapter with a test cell that the sandbox does not run."""
+    for scored in assignment.scored:
+        if scored.kind == "foreign":
+            raise UserError(
+                f"The cell {scored.name} in {folder.source(assignment.chapter)} is a test of your "
+                "own, which only `nbgrader autograde` runs. To use it here, move it to "
+                "`loopbook class hidden`."
+            )
+
+
 def hidden_files(folder: ClassFolder, assignment: Assignment) -> dict[str, bytes]:
     """A chapter's hidden checks, and the data files that lie beside them."""
     place = folder.root / HIDDEN

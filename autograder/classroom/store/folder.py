@@ -52,6 +52,16 @@ class ClassFolder:
         return os.environ.get("LOOPBOOK_SEED") or stored_seed(self.root)
 
     @property
+    def needed_seed(self) -> str:
+        """The same, for a command that cannot do without."""
+        if not self.seed:
+            file = self.root / SEED
+            raise UserError(
+                f"{file} is missing or empty. `loopbook class init` makes a missing one."
+            )
+        return self.seed
+
+    @property
     def home_zone(self) -> str:
         """The zone in which nbgrader's exchange writes its timestamps."""
         return str(self.config.Exchange.get("timezone", ""))

@@ -39,6 +39,11 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         """Keep children out of these, even within Python's folders. Call it before the first."""
         self.private += [path.resolve() for path in places]
 
+    @property
+    def lets_read(self) -> bool:
+        """Whether the last child could read files that are none of its business."""
+        return any(gap.startswith("read") for gap in self._gaps)
+
     def admit(self, gaps: list[str] | None) -> None:
         """Take note of what a child can do that it should not. None: it is not confined at all."""
         gaps = [_NO_SANDBOX] if gaps is None else gaps

@@ -1,0 +1,98 @@
+"""`loopbook class gradescope`: a zip with this Loopbook, and this class's form of one chapter."""
+
+import json
+import sys
+import zipfile
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+from autograder.catalogue import CHECKOUT, PACKAGES, Chapter, chapters, exercises
+from autograder.checking.watchdog import TIME_LIMIT, time_limit
+from autograder.classroom.grading.hidden import verify_hidden
+from autograder.classroom.store.assignment import (
+    Assignment,
+    assignment_in,
+    expect_ours,
+    hidden_files,
+)
+from autograder.classroom.store.folder import CONFIG, EXPORTS, HIDDEN, SEED, ClassFolder
+from autograder.classroom.store.policy import POLICY
+from autograder.classroom.store.submission import Files
+from autograder.diagnosis.hidden import hidden_file
+from course.support.atomic import replacing
+
+_SCRIPTS = ("setup.sh", "run_autograder")
+_CONFIG = f"""import os
+
+os.environ[{TIME_LIMIT!r}] = "{{seconds:g}}"
+"""
+
+
+def write_zip(folder: ClassFolder, chapter: Chapter) -> Iterator[str]:
+    """It has nothing on any student. Yields what to tell the instructor."""
+    assignment = assignment_in(folder, chapter)
+    expect_ours(folder, assignment)
+    for name in assignment.hidden:
+        verify_hidden(exercises()[name], hidden_file(folder.root / HIDDEN, name))
+    files = {name: Path(__file__).with_name(name).read_text("utf-8").encode() for name in _SCRIPTS}
+    files |= _environment() | {f"loopbook/{name}": data for name, data in _loopbook().items()}
+    files |= {f"class/{name}": data for name, data in _class(folder, assignment).items()}
+    file = folder.root / EXPORTS / f"gradescope_{chapter.id}.zip"
+    with replacing(file) as out, zipfile.ZipFile(out, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3
+            entry.external_attr = (0o100755 if name in _SCRIPTS else 0o100644) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    by_hand = sum(one.points for one in assignment.counted if one.kind == "manual")
+    yield f"Wrote {file}. It holds the class's seed and hidden checks, so keep it from students."
+    yield f"In Gradescope, set the autograder's points to {assignment.max_points - by_hand:g}."
+    if by_hand:
+        yield f"The {by_hand:g} points of written answers need Gradescope's manual grading."
+
+
+def _class(folder: ClassFolder, assignment: Assignment) -> Files:
+    chapter = assignment.chapter.id
+    rules = folder.policy.chapter(chapter)
+    lists = {"drop": rules.drop, "waive": rules.waive}
+    policy = [f"[chapters.{chapter}]", *(f"{k} = {json.dumps(v)}" for k, v in lists.items())]
+    policy += [f"[chapters.{other}]\nassigned = false" for other in chapters() if other != chapter]
+    hidden = hidden_files(folder, assignment).items()
+    return {
+        CONFIG: _CONFIG.format(seconds=time_limit()).encode(),
+        POLICY: "\n".join(policy).encode(),
+        SEED.as_posix(): folder.needed_seed.encode(),
+        f"source/{chapter}/{chapter}.ipynb": folder.source(assignment.chapter).read_bytes(),
+    } | {(HIDDEN / name).as_posix(): data for name, data in hidden}
+
+
+def _loopbook() -> Files:
+    """Laid out as an install is, whether this one is a clone or a wheel."""
+    found = [one for name in PACKAGES for one in sorted((CHECKOUT / name).rglob("*"))]
+    files = {
+        file.relative_to(CHECKOUT).as_posix(): file.read_bytes()
+        for file in found
+        if file.is_file() and not any(map(_is_left_out, file.relative_to(CHECKOUT).parts))
+    }
+    for chapter in chapters().values():
+        files[f"course/starter/{chapter.id}.ipynb"] = chapter.starter_file.read_bytes()
+    version = metadata.version("loopbook")
+    about = f"Metadata-Version: 2.1\nName: loopbook\nVersion: {version}\n"
+    return files | {f"loopbook-{version}.dist-info/METADATA": about.encode()}
+
+
+def _is_left_out(name: str) -> bool:
+    return name.startswith(".") or name in ("__pycache__", "worked")
+
+
+def _environment() -> Files:
+    """The same Python and libraries as here, so that an answer earns the same."""
+    needed = [line for line in metadata.requires("loopbook") or [] if "extra ==" not in line]
+    versions = {one.name: metadata.version(one.name) for one in metadata.distributions()}
+    texts = {
+        "python-version.txt": [f"{sys.version_info.major}.{sys.version_info.minor}"],
+        "requirements.txt": needed,
+        "versions.txt": [f"{k}=={v.partition('+')[0]}" for k, v in sorted(versions.items())],
+    }
+    return {name: "".join(f"{line}\n" for line in lines).encode() for name, lines in texts.items()}

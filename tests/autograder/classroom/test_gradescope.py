@@ -1,0 +1,95 @@
+"""The zip's scripts, in a folder laid out as Gradescope's. It has not met Gradescope itself."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from autograder.classroom.gradescope.run import grade_in
+from autograder.isolation.sandbox.scratch import Sandbox
+from tests.classes import HALF_AGENT, loop, write
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
+HIDDEN = '''
+from autograder.checking.expect import expect_result, stage
+from course import scripted
+
+@stage(1)
+def test_secret(run_agent, tools):
+    """Swordfish."""
+    expect_result(run_agent(scripted(""), "Swordfish?", tools), "", "empty")
+'''
+
+
+@pytest.fixture(scope="module")
+def root(new_course, tmp_path_factory):
+    course = new_course.copy(tmp_path_factory.mktemp("term") / "class")
+    write(course.root, {"private/hidden/test_hidden_run_agent.py": HIDDEN})
+    course("hidden", "run_agent", 2)
+    course("points", "run_agent", 6)
+    course.ask_for_an_essay()
+    course.enrol("id\nsomebody\n")
+    course.set_policy("[chapters.01_loop]\ndrop = ['run_tool_call']\n[students.somebody]")
+    assert "points to 8.\nThe 4 points" in course("gradescope", "01_loop")
+    root = tmp_path_factory.mktemp("autograder")
+    with zipfile.ZipFile(course.root / "exports/gradescope_01_loop.zip") as archive:
+        archive.extractall(root / "source")
+        mode = archive.getinfo("run_autograder").external_attr >> 16
+    shutil.copy(root / "source/run_autograder", root)
+    (root / "run_autograder").chmod(mode)
+    assert b"somebody" not in (root / "source/class/class.toml").read_bytes()
+    assert (root / "source/class/private/seed.txt").read_text() == seed_of(course)
+    return root
+
+
+def seed_of(course):
+    return (course.root / "private/seed.txt").read_text().strip()
+
+
+def hand_in(root, files):
+    shutil.rmtree(root / "submission", ignore_errors=True)
+    (root / "submission").mkdir()
+    write(root / "submission", files)
+    return root
+
+
+def scores(results):
+    return [(one["name"], one["score"], one["visibility"]) for one in results["tests"]]
+
+
+def test_the_scripts_give_the_classs_points_and_keep_its_secrets(root):
+    if os.environ.get("LOOPBOOK_RUN_SETUP"):
+        subprocess.run(["bash", root / "source/setup.sh"], check=True)
+    else:
+        python = write(
+            root / "source/venv/bin", {"python": f'#!/bin/sh\nexec "{sys.executable}" "$@"'}
+        )
+        (python / "python").chmod(0o755)
+    hand_in(root, {"mine (1).ipynb": loop(agent=HALF_AGENT)})
+    subprocess.run([root / "run_autograder"], cwd=root, check=True, env={"PATH": os.defpath})
+    text = (root / "results/results.json").read_text()
+    results = json.loads(text)
+    assert results["score"] == 4 and "Swordfish" not in text
+    assert scores(results) == [
+        ("run_agent", 4, "visible"),
+        ("Hidden checks of run_agent", 0, "after_published"),
+    ]
+
+
+def test_without_a_sandbox_nothing_that_an_answer_says_is_shown(root, monkeypatch):
+    hand_in(root, {"w.ipynb": loop(agent="def run_agent(*a, **k):\n    return 'Sword' + 'fish'")})
+    monkeypatch.setattr(Sandbox, "lets_read", False)
+    assert "Swordfish" in json.dumps(grade_in(root))
+    monkeypatch.setattr(Sandbox, "lets_read", True)
+    assert "Swordfish" not in json.dumps(grade_in(root))
+    assert grade_in(hand_in(root, {"w.ipynb": loop()}))["score"] == 8
+
+
+@pytest.mark.parametrize("files", [{}, {"w.ipynb": "{"}, {"essay.pdf": "%PDF"}])
+def test_work_that_cannot_be_graded_is_told_so(root, files):
+    results = grade_in(hand_in(root, files))
+    assert results["score"] == 0 and "could not be graded" in results["output"]
