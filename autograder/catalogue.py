@@ -54,12 +54,38 @@ class Exercise:
 
 
 @dataclass(frozen=True)
+class OwnNotebook:
+    """One that an instructor wrote. `marks` are its cells' names, or else their digests."""
+
+    name: str
+    marks: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Chapter:
-    """One notebook. Its id is its file's stem, and its assignment's id in a class."""
+    """One notebook. Its id is its file's stem, and its assignment's id in a class.
+
+    A class may add its `own` notebooks to one, or have one with no module and only those.
+    """
 
     id: str
     module: str
     exercises: tuple[Exercise, ...]
+    own: tuple[OwnNotebook, ...] = field(default=(), compare=False)
+
+    @property
+    def is_courses(self) -> bool:
+        """Whether it has a notebook of the course's."""
+        return bool(self.module)
+
+    @property
+    def notebooks(self) -> list[str]:
+        """The stems of its notebooks' files, the course's first."""
+        return [self.id] * (self.is_courses or not self.own) + [one.name for one in self.own]
+
+    def prefix(self, notebook: str) -> str:
+        """What the names of a notebook's cells begin with, so that no two are alike."""
+        return "" if notebook == self.notebooks[0] else f"{notebook}/"
 
     @property
     def text_file(self) -> Path:

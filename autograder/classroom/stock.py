@@ -11,16 +11,16 @@ from nbconvert.exporters import NotebookExporter
 from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.converters import Autograde, GenerateAssignment
+from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
 from autograder.authoring.assemble import new_cell
 from autograder.catalogue import chapters, exercises
 from autograder.classroom.grading.repair import repaired
 from autograder.classroom.stock_record import PenaltiesByPolicy, SaveWithBasis
-from autograder.classroom.store.assignment import CheckCall, check_call, load_assignment
 from autograder.classroom.store.database import database_url
-from autograder.classroom.store.folder import HIDDEN, stored_seed
-from autograder.classroom.store.policy import read_policy
+from autograder.classroom.store.folder import HIDDEN, policy_of, stored_seed
+from autograder.classroom.store.master import CheckCall, check_call, load_master
 from autograder.classroom.store.submission import Submission
 from autograder.classroom.store.version import version_notice
 from autograder.diagnosis.hidden import FOLDER_VARIABLE
@@ -99,11 +99,10 @@ class RepairingExporter(NotebookExporter):
         if notice := version_notice(Path(course.root)):
             self.log.warning(notice)
         source = Path(course.format_path(course.source_directory, ".", names["assignment"]))
-        assignment = load_assignment(
-            chapter, source / Path(filename).name, Path(course.root), self.config
-        )
-        others = Submission.read(Path(submitted)).others(Path(filename).name)
-        notebook = repaired(read_notebook(Path(filename)), assignment, others)
+        master = load_master(chapter, source / Path(filename).name, Path(course.root), self.config)
+        others = Submission.read(Path(submitted)).files
+        others.pop(Path(filename).name, None)
+        notebook = repaired(read_notebook(Path(filename)), master, others)
         return self.from_notebook_node(notebook, resources, **options)
 
 
@@ -134,7 +133,7 @@ class ImportCheck(_EachCell):
 
     def change(self, cell: NotebookNode) -> None:
         if (call := check_call(cell)) and call.kind == "check":
-            policy = read_policy(Path(self.config.CourseDirectory.root))
+            policy = policy_of(CourseDirectory(config=self.config))
             chapter = exercises()[call.exercise].chapter if call.exercise in exercises() else ""
             if waived := policy.waived(chapter).get(call.exercise):
                 cell.source = f"check({call.exercise!r}, {call.points}, waived={waived})"
@@ -161,7 +160,7 @@ class SayHowToInstall(preprocessors.NbGraderPreprocessor):
     """Begins a chapter's release with a cell that has the class's address for Loopbook."""
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> Any:
-        address = read_policy(Path(self.config.CourseDirectory.root)).install
+        address = policy_of(CourseDirectory(config=self.config)).install
         if address and KEY in nb.metadata:
             source = _INSTALL.format(command=f'%pip install "{address}"')
             nb.cells.insert(0, new_cell("setup", "setup-install", source))

@@ -10,16 +10,15 @@ from nbgrader.api import Gradebook
 from nbgrader.plugins import BasePlugin
 from nbgrader.preprocessors import AssignLatePenalties, SaveAutoGrades
 
-from autograder.catalogue import Chapter, chapters
-from autograder.classroom.grading.repair import repaired
+from autograder.catalogue import Chapter
+from autograder.classroom.grading.repair import all_repaired
 from autograder.classroom.grading.stock_results import BY_STOCK
-from autograder.classroom.grading.written import judged
 from autograder.classroom.store.assignment import assignment_in, causes_of, rules_of
 from autograder.classroom.store.findings import load_findings
-from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.folder import ClassFolder, policy_of
 from autograder.classroom.store.gradebook import Basis, Ledger, due_date
 from autograder.classroom.store.lateness import Deadline
-from autograder.classroom.store.policy import read_policy
+from autograder.classroom.store.own_notebooks import chapters_of
 from autograder.classroom.store.policy_names import check_chapters, check_students
 from autograder.classroom.store.rows import prepare_notes
 from autograder.classroom.store.submission import Submission, mirror, stamps_for
@@ -31,8 +30,8 @@ class SaveWithBasis(SaveAutoGrades):
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> Any:
         names, course = resources["nbgrader"], self.parent.parent.coursedir
-        chapter = chapters().get(names["notebook"])
-        if chapter is None or chapter.id != names["assignment"]:
+        chapter = chapters_of(course).get(names["assignment"])
+        if chapter is None or names["notebook"] not in chapter.notebooks:
             return super().preprocess(nb, resources)
         student = names["student"]
         with Gradebook(names["db_url"], course.course_id) as book:
@@ -61,7 +60,7 @@ class PolicyPlugin(BasePlugin):
         step = self.parent
         course, book, name = step.parent.parent.coursedir, step.gradebook, step.assignment_id
         folder = ClassFolder(Path(course.root), self.config, course, book)
-        deadline = Deadline(folder, chapters().get(name) or Chapter(name, "", ()))
+        deadline = Deadline(folder, folder.chapters.get(name) or Chapter(name, "", ()))
         work = book.find_submission(name, student)
         return deadline.for_nbgrader(student, score, work.timestamp, work.extension or timedelta())
 
@@ -70,7 +69,7 @@ class PenaltiesByPolicy(AssignLatePenalties):
     """Leaves `plugin_class` free for the instructor's own."""
 
     def init_plugin(self) -> None:
-        if read_policy(Path(self.parent.parent.coursedir.root)).model_fields_set:
+        if policy_of(self.parent.parent.coursedir).model_fields_set:
             self.plugin_inst = PolicyPlugin(parent=self)
         else:
             super().init_plugin()
@@ -81,10 +80,11 @@ def _basis(folder: ClassFolder, chapter: Chapter, submission: Submission) -> Bas
     basis = Basis(submission.digest, rules_of(folder, assignment), points=assignment.points)
     basis = replace(basis, causes=causes_of(folder, assignment))
     try:
-        name, notebook, _ = submission.choose(chapter)
+        choice = submission.choose(chapter)
     except UserError:
         return basis
-    others = submission.others(name)
-    digests = judged(repaired(notebook, assignment, others), assignment, others)
-    # nbgrader grades the notebook of the chapter's name, even if the answers are in another.
-    return replace(basis, judged=digests, conditions=BY_STOCK * (name == f"{chapter.id}.ipynb"))
+    # nbgrader grades the notebooks of the source's names, even if the answers are in others.
+    is_what_it_ran = all(path == f"{name}.ipynb" for name, path in choice.paths.items())
+    return replace(
+        basis, judged=all_repaired(choice, assignment)[1], conditions=BY_STOCK * is_what_it_ran
+    )

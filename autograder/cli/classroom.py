@@ -39,10 +39,12 @@ def init(
     """Make an nbgrader course in DIR, or add to one. Files that are there stay as they are."""
     from autograder.classroom.intake.roster import read_roster
     from autograder.classroom.setup.init import init_class, parse_due
+    from autograder.classroom.store.opening import chapters_in
 
     with plain_errors():
         people = read_roster(roster, encoding, _warn) if roster else []
-        _say(init_class(folder, people, dict(map(parse_due, due or [])), rebuild, _warn))
+        dates = dict(parse_due(text, chapters_in(folder)) for text in due or [])
+        _say(init_class(folder, people, dates, rebuild, _warn))
 
 
 @app.command()
@@ -230,7 +232,7 @@ def thaw(folder: Folder, chapter: ChapterName) -> None:
     from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
-        _say(thaw(opened, find_chapter(chapter)))
+        _say(thaw(opened, find_chapter(chapter, opened.chapters)))
 
 
 @app.command()

@@ -2,8 +2,9 @@
 
 It reads an `Order` as one line of JSON, and answers with a line for each of these:
 `{"begin": what}` before a statement or a check, `{"report": ..., "outside": files}` after an
-exercise, `{"flag": text}`, and last `{"end": why}` or `{"error": text}`. The first line is its
-`{"pid": number}`, and any line may also have what `strain.Strain` has noticed since the one before.
+exercise, `{"test": name, "report": outputs}` after an instructor's test cell, `{"flag": text}`, and
+last `{"end": why}` or `{"error": text}`. The first line is its `{"pid": number}`, and any line may
+also have what `strain.Strain` has noticed since the one before.
 """
 
 import gc
@@ -12,9 +13,10 @@ import mmap
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -33,6 +35,7 @@ from autograder.notebooks.flags import flags_in
 from autograder.notebooks.program import learners_code
 from autograder.notebooks.reader import SavedNotebook
 from autograder.notebooks.script import script_of
+from course.support.json_data import Json
 
 # With less memory than this left to take, the next answer could fail for no fault of its own.
 HEADROOM = 128 * 1024 * 1024
@@ -85,8 +88,13 @@ def serve(
         gc.freeze()
         gc.enable()
         _silence()
-        notebook = _unpack(order)
+        cells = _unpack(order)
         Overlay(Path(order.scratch), covers).apply()
+        if order.tests:
+            for name, outputs in _played(order, cells, announce):
+                send(test=name, report=outputs)
+            leave(end="done")
+        notebook = SavedNotebook(Path(order.folder), chapters()[order.chapter], cells, {})
         outside = _outside_files(order, notebook)
         # That was no doing of the learner's.
         tampering.undo()
@@ -116,14 +124,26 @@ def _silence() -> None:
         os.dup2(nowhere, stream)
 
 
-def _unpack(order: Order) -> SavedNotebook:
+def _unpack(order: Order) -> list[Cell]:
     os.chdir(order.folder)
     os.environ["TMPDIR"] = tempfile.tempdir = order.scratch
     sys.dont_write_bytecode = True
     Tokens.class_seed = order.seed
     os.environ[TIME_LIMIT] = str(order.seconds)
-    cells = [Cell(number, raw) for number, raw in order.cells]
-    return SavedNotebook(Path(order.folder), chapters()[order.chapter], cells, {})
+    return [Cell(number, raw) for number, raw in order.cells]
+
+
+def _played(
+    order: Order, cells: list[Cell], announce: Callable[[str], None]
+) -> Iterator[tuple[str, list[Json]]]:
+    from autograder.isolation.playback import Playback
+
+    shell, left = Playback.instance(), set(order.tests)
+    for cell in takewhile(lambda _: left, cells):
+        outputs = shell.play(cell, order.cell_seconds, announce)
+        if cell.grade_id in left:
+            left.remove(cell.grade_id)
+            yield cell.grade_id, outputs
 
 
 def _outside_files(order: Order, notebook: SavedNotebook) -> Callable[[], list[str]]:

@@ -68,7 +68,7 @@ class Interpreter:
         vars(builtins).update(get_ipython=lambda: self._shell, display=print)
         for piece in setup_code(chapter):
             self._run(piece)
-        _import_as_a_kernel_does()
+        import_as_a_kernel_does()
 
     def reports(self, exercises: list[Exercise], prepare: Callable[[], None]) -> Iterator[Report]:
         """Each one's, on the answer that its check cell would see in a top-to-bottom run.
@@ -183,7 +183,7 @@ class Interpreter:
             self._history.faults.append(fault)
 
 
-def _import_as_a_kernel_does() -> None:
+def import_as_a_kernel_does() -> None:
     """The notebook's folder comes after Python's own modules, and before all that is installed.
 
     The set-up has run by now, so no file there can hide a package that the chapter needs.

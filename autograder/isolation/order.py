@@ -24,6 +24,15 @@ class Order:
     fatal: dict[str, str] = field(default_factory=dict)
     # For each exercise, those of its own checks that are left out.
     waived: dict[str, list[str]] = field(default_factory=dict)
+    # With these, no exercise is checked. Every cell runs, for up to `cell_seconds`, and what the
+    # cells of these names show is reported.
+    tests: list[str] = field(default_factory=list)
+    cell_seconds: float = 0
+
+    @property
+    def left(self) -> int:
+        """How many reports are still to come."""
+        return len(self.exercises) + len(self.tests)
 
     @classmethod
     def read(cls, stream: IO[bytes]) -> "Order":

@@ -39,8 +39,8 @@ def reap(leash: socket.socket) -> NoReturn:
         with leash.makefile("rb") as stream:
             settings = json.loads(stream.readline())
         confinement = Confinement(list(map(Path, settings["private"]))) if settings else None
-        if settings:
-            _rehearse(chapters()[settings["chapter"]])
+        if settings and (chapter := chapters().get(settings["chapter"])):
+            _rehearse(chapter)
         tampering = TamperCheck()
         # A process that leaves its parent and its group still ends up as this one's child.
         linux.prctl(linux.SET_CHILD_SUBREAPER, 1)

@@ -5,22 +5,24 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
 from pydantic import TypeAdapter
 
-from autograder.catalogue import STAGE_NAMES, exercises
+from autograder.catalogue import STAGE_NAMES, Chapter, exercises
 from autograder.checking.watchdog import WALL_FACTOR, time_limit
 from autograder.diagnosis.report import Report
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
 from autograder.isolation.order import Order
 from autograder.isolation.strain import is_starved, names_a_shortage
+from autograder.notebooks.cells import Cell
 from autograder.notebooks.program import CELL_PATIENCE
 from autograder.notebooks.reader import SavedNotebook
 from autograder.process import AwakeClock
+from course.support.json_data import Json
 
 START_SECONDS = 120
 GRACE_SECONDS = 3
@@ -31,7 +33,7 @@ NOTEBOOK_PATIENCE = 300
 MAX_BYTES = 20 * 1024 * 1024
 MAX_FLAGS = 10
 
-_REPORT = TypeAdapter(Report)
+_REPORT, _OUTPUTS = TypeAdapter(Report), TypeAdapter(list[Json])
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Marked:
     is_strained: bool = False
     # What was seen to be wrong with the machine meanwhile.
     fault: str = ""
+    # What each of an instructor's test cells showed.
+    shown: dict[str, list[Json]] = field(default_factory=dict)
 
     @property
     def points(self) -> float:
@@ -82,20 +86,40 @@ def supervise(
     cells = [(cell.number, cell.bare) for cell in notebook.cells if cell.is_code]
     places = str(folder.resolve()), str((scratch or folder).resolve())
     order = Order(chapter.id, cells, *places, wanted, seed, time_limit(), waived=waived or {})
-    names, job = list(wanted), _Job(order)
+    return _carry_out(order, launcher, notebook.path)
+
+
+def play(
+    chapter: Chapter,
+    cells: list[Cell],
+    tests: list[str],
+    seconds: float,
+    launcher: Launcher,
+    folder: Path,
+    seed: str,
+) -> Marked:
+    """Run these cells in `folder`, each for up to `seconds`, and see what the `tests` show."""
+    bare, place = [(cell.number, cell.bare) for cell in cells], str(folder.resolve())
+    order = Order(chapter.id, bare, place, place, {}, seed, time_limit())
+    return _carry_out(replace(order, tests=[*tests], cell_seconds=seconds), launcher, folder)
+
+
+def _carry_out(order: Order, launcher: Launcher, path: Path) -> Marked:
+    names, job = list(order.exercises), _Job(order)
     try:
-        while job.order.exercises:
+        while order.left:
             job.run(launcher)
     except UserError as error:
-        return Marked(notebook.path, chapter.id, error=str(error), flags=job.flags, fault=job.fault)
+        return Marked(path, order.chapter, error=str(error), flags=job.flags, fault=job.fault)
     return Marked(
-        notebook.path,
-        chapter.id,
+        path,
+        order.chapter,
         sorted(job.reports, key=lambda report: names.index(report.name)),
         flags=job.flags,
         outside=sorted(job.outside),
         is_strained=job.is_strained or bool(job.order.fatal),
         fault=job.fault,
+        shown=job.shown,
     )
 
 
@@ -107,7 +131,9 @@ class _Job:
         self.reports: list[Report] = []
         self.flags: list[str] = []
         self.outside: set[str] = set()
+        self.shown: dict[str, list[Json]] = {}
         self._allowed = START_SECONDS + NOTEBOOK_PATIENCE * time_limit()
+        self._allowed += order.cell_seconds * (len(order.tests) + 1)
         self.is_strained, self.fault = False, ""
         self._clock, self._pid = AwakeClock(LOOK_EVERY), 0
         self._doing: str | None = None
@@ -115,7 +141,7 @@ class _Job:
     def run(self, launcher: Launcher) -> None:
         """Run one child. It brings a report or finds something fatal, or else this raises."""
         self._doing, reason, said = None, "died", ""
-        before = len(self.reports)
+        before = self.order.left
         with launcher.child(self.order.chapter) as (orders, channel):
             lines: deque[bytes] = deque()
             reader = threading.Thread(target=_forward, args=(channel, lines), daemon=True)
@@ -125,7 +151,7 @@ class _Job:
                 orders.flush()
                 for message in self._messages(reader, lines):
                     self._take(message)
-                    if message.get("end") in ("done", "spent") and len(self.reports) > before:
+                    if message.get("end") in ("done", "spent") and self.order.left < before:
                         return
                     reason = "memory" if message.get("end") == "memory" else reason
                     said = str(message.get("error", said))
@@ -151,7 +177,7 @@ class _Job:
                 if (heard := self._clock()) > self._allowed:
                     raise UserError(f"it was still running after {self._allowed:.0f} seconds")
                 yield dict(json.loads(lines.popleft()))
-            if is_open and self._clock() - heard > _patience(self._doing):
+            if is_open and self._clock() - heard > _patience(self._doing, self.order):
                 raise TimeoutError
 
     def _take(self, message: dict[str, Any]) -> None:
@@ -163,7 +189,11 @@ class _Job:
             self._doing = str(message["begin"])
         if "flag" in message:
             self.flags = list(dict.fromkeys([*self.flags, str(message["flag"])[:300]]))[:MAX_FLAGS]
-        if "report" in message:
+        if "test" in message:
+            outputs = _OUTPUTS.validate_python(message["report"])
+            self.order.tests.remove(message["test"])
+            self.shown[message["test"]] = outputs
+        elif "report" in message:
             report = _REPORT.validate_python(message["report"])
             if not {outcome.stage for outcome in report.outcomes} <= STAGE_NAMES.keys():
                 raise ValueError("no such stage")
@@ -172,10 +202,12 @@ class _Job:
             self.outside.update(map(str, message.get("outside", [])))
 
 
-def _patience(doing: str | None) -> float:
+def _patience(doing: str | None, order: Order) -> float:
     """Seconds of silence after which a child is killed: a little more than its own limit."""
     if doing is None:
         return START_SECONDS
+    if order.cell_seconds:
+        return order.cell_seconds + GRACE_SECONDS
     patience = 1 if doing.partition(":")[0] in exercises() else CELL_PATIENCE
     return patience * time_limit() * WALL_FACTOR + GRACE_SECONDS
 

@@ -45,6 +45,10 @@ class Cell:
         """nbgrader's name for the cell."""
         return str(dig(self.raw, "metadata", "nbgrader", "grade_id") or "")
 
+    def is_marked(self, *kinds: str) -> bool:
+        """Whether nbgrader takes it for any of these: `grade`, `solution`, `task` or `locked`."""
+        return any(dig(self.raw, "metadata", "nbgrader", kind) for kind in kinds)
+
     @property
     def role(self) -> str:
         """The role that the build gave it, if the editor kept that."""

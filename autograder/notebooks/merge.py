@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from autograder.notebooks.cells import FORMAT_VERSION, KEY, Cell, digest
 from autograder.notebooks.program import learners_code
-from autograder.notebooks.reader import SavedNotebook, master
+from autograder.notebooks.reader import SavedNotebook, definitions, master
 from course.support.json_data import Json, dig
 
 _CELL_IDS_SINCE = 5
@@ -73,6 +73,10 @@ def _pair(notebook: SavedNotebook, originals: list[Cell]) -> dict[str, Cell]:
     defines = {piece.number: piece.answers for piece in learners_code(notebook)} if lost else {}
     for original in lost:
         take(original, [c for c in free[::-1] if original.grade_id in defines.get(c.number, ())])
+    for original in originals:
+        if original.is_marked("solution") and not (original.role or original.id in pairs):
+            names = definitions(original.source)
+            take(original, [c for c in free[::-1] if c.is_code and definitions(c.source) & names])
     if not any(cell.built_as for cell in notebook.cells):
         # A tool such as nbstripout has numbered the cells anew. Their other marks still tell.
         for original in (one for one in originals if one.id not in pairs):
@@ -89,11 +93,11 @@ def _keeps_place(theirs: Cell, original: Cell) -> bool:
     if theirs.source == original.source:
         return True
     current = theirs.built_digest == digest(original.source)
-    is_answer = dig(original.raw, "metadata", "nbgrader", "solution")
+    is_answer = original.is_marked("solution")
     # A worked notebook's answers are as the build made them, but they are no outdated stubs.
     if is_answer and not any(mark in theirs.source for mark in _STUB_MARKS):
         return True
-    return theirs.is_edited and bool(is_answer or current)
+    return theirs.is_edited and (is_answer or current)
 
 
 def _refreshed(theirs: Cell, original: Cell) -> Json:

@@ -37,16 +37,16 @@ class SavedNotebook:
     raw: dict[str, Any]
 
 
-def read_notebook(path: Path) -> SavedNotebook:
-    """Read a notebook, or raise `Unreadable` with the reason."""
+def read_notebook(path: Path, chapter: Chapter | None = None) -> SavedNotebook:
+    """Read a notebook, or raise `Unreadable` with the reason. A given `chapter` is not checked."""
     try:
         _check_size(path.stat().st_size)
-        return parse_notebook(path.read_bytes(), path)
+        return parse_notebook(path.read_bytes(), path, chapter)
     except OSError as error:
         raise Unreadable(f"it cannot be opened: {error.strerror}") from None
 
 
-def parse_notebook(data: bytes, path: Path) -> SavedNotebook:
+def parse_notebook(data: bytes, path: Path, chapter: Chapter | None = None) -> SavedNotebook:
     """`read_notebook` for a file's content."""
     _check_size(len(data))
     raw = _load(data)
@@ -62,7 +62,7 @@ def parse_notebook(data: bytes, path: Path) -> SavedNotebook:
     cells = [Cell(n, cell) for n, cell in enumerate(raw["cells"], 1) if isinstance(cell, dict)]
     if sum(len(cell.source) for cell in cells if cell.is_code) > MAX_TEXT:
         raise Unreadable(f"its cells hold more than {MAX_TEXT:,} characters of code")
-    named = chapters().get(str(dig(raw, "metadata", KEY, "chapter")))
+    named = chapter or chapters().get(str(dig(raw, "metadata", KEY, "chapter")))
     return SavedNotebook(path, named or _chapter_by_content(cells), cells, raw)
 
 

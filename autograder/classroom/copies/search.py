@@ -71,10 +71,11 @@ class Copies:
     def _answers(self, student: str) -> dict[str, list[Definition]]:
         work = Submission.read(self._folder.place("submitted", student, self._chapter.id))
         try:
-            name, notebook, _ = work.choose(self._chapter)
+            choice = work.choose(self._chapter)
         except UserError:
             return {}
-        beside = work.beside(name).items()
+        notebook = choice.notebooks[self._chapter.id]
+        beside = work.beside(choice.paths.get(self._chapter.id, "")).items()
         modules = [decoded(data, "replace") for file, data in beside if file.endswith(".py")]
         return answers_in(self._chapter, [*modules, *own_code(notebook)])
 

@@ -10,10 +10,12 @@ from pathlib import Path
 from autograder.catalogue import CHECKOUT, PACKAGES, Chapter, chapters, exercises
 from autograder.checking.watchdog import TIME_LIMIT, time_limit
 from autograder.classroom.grading.hidden import verify_hidden
+from autograder.classroom.grading.own_tests import OwnTests
 from autograder.classroom.store.assignment import (
     Assignment,
     assignment_in,
-    expect_ours,
+    cell_seconds,
+    given_files,
     hidden_files,
 )
 from autograder.classroom.store.folder import CONFIG, EXPORTS, HIDDEN, SEED, ClassFolder
@@ -25,14 +27,19 @@ from course.support.atomic import replacing
 _SCRIPTS = ("setup.sh", "run_autograder")
 _CONFIG = f"""import os
 
+from traitlets.config import Config
+
 os.environ[{TIME_LIMIT!r}] = "{{seconds:g}}"
+get_config().merge(Config({{settings!r}}))
 """
+# Those parts of nbgrader whose settings bear on the points.
+_SECTIONS = ("ClearSolutions", "ClearHiddenTests", "IgnorePattern")
 
 
 def write_zip(folder: ClassFolder, chapter: Chapter) -> Iterator[str]:
     """It has nothing on any student. Yields what to tell the instructor."""
     assignment = assignment_in(folder, chapter)
-    expect_ours(folder, assignment)
+    OwnTests(folder, assignment).expect_runnable()
     for name in assignment.hidden:
         verify_hidden(exercises()[name], hidden_file(folder.root / HIDDEN, name))
     files = {name: Path(__file__).with_name(name).read_text("utf-8").encode() for name in _SCRIPTS}
@@ -56,14 +63,21 @@ def _class(folder: ClassFolder, assignment: Assignment) -> Files:
     chapter = assignment.chapter.id
     rules = folder.policy.chapter(chapter)
     lists = {"drop": rules.drop, "waive": rules.waive}
-    policy = [f"[chapters.{chapter}]", *(f"{k} = {json.dumps(v)}" for k, v in lists.items())]
+    policy = [
+        f"[chapters.{json.dumps(chapter, ensure_ascii=False)}]",
+        *(f"{k} = {json.dumps(v)}" for k, v in lists.items()),
+    ]
     policy += [f"[chapters.{other}]\nassigned = false" for other in chapters() if other != chapter]
     hidden = hidden_files(folder, assignment).items()
+    sources = [folder.source(assignment.chapter, name) for name in assignment.chapter.notebooks]
+    source = given_files(folder, assignment) | {file.name: file.read_bytes() for file in sources}
+    settings = {name: dict(folder.config.get(name, {})) for name in _SECTIONS}
+    settings["Execute"] = {"timeout": cell_seconds(folder)}
     return {
-        CONFIG: _CONFIG.format(seconds=time_limit()).encode(),
+        CONFIG: _CONFIG.format(seconds=time_limit(), settings=settings).encode(),
         POLICY: "\n".join(policy).encode(),
         SEED.as_posix(): folder.needed_seed.encode(),
-        f"source/{chapter}/{chapter}.ipynb": folder.source(assignment.chapter).read_bytes(),
+        **{f"source/{chapter}/{name}": data for name, data in source.items()},
     } | {(HIDDEN / name).as_posix(): data for name, data in hidden}
 
 

@@ -43,28 +43,30 @@ def grade_in(root: Path) -> Json:
             return _not_graded(said[0])
         grade_class(folder, chapter, launcher, 1, Asked(), lambda lines: print(*lines, sep="\n"))
         (grade,) = grades_of(folder, assignment, everyone(folder))
+        has_secrets = bool(assignment.hidden) or any(one.is_secret for one in assignment.scored)
         # An answer that can read the hidden checks could quote them in its report, or in an error.
-        return _results(grade, is_quiet=bool(assignment.hidden) and sandbox.lets_read)
+        return _results(grade, is_quiet=has_secrets and sandbox.lets_read)
 
 
 def _results(grade: Grade, is_quiet: bool) -> Json:
     if not grade.result or grade.result.error or "earlier" in grade.doubts:
         return _not_graded("your instructor can see why" if is_quiet else grade.reason)
-    tests = []
+    tests: list[Json] = []
     for part in grade.parts:
         if page := page_of(part.scored, grade.result):
             is_hidden, points = part.scored.kind == "hidden", part.mark.points
+            is_secret = is_hidden or part.scored.is_secret
             tests.append(
                 {
                     "name": "Hidden checks of " * is_hidden + part.scored.title,
                     "score": points,
                     "max_score": part.scored.points,
-                    "output": _WITHHELD if is_quiet and not is_hidden else page.text,
+                    "output": _WITHHELD if is_quiet and not is_secret else page.text,
                     "output_format": "text",
-                    "visibility": "after_published" if is_hidden else "visible",
+                    "visibility": "after_published" if is_secret else "visible",
                 }
             )
-    score = round(sum(part.mark.points or 0 for part in grade.parts if part.scored.exercise), 6)
+    score = round(sum(test["score"] or 0 for test in tests), 6)
     return {"score": score, "tests": tests, "stdout_visibility": "hidden"}
 
 

@@ -4,14 +4,19 @@ from dataclasses import replace
 
 from nbformat import NotebookNode, from_dict
 
-from autograder.classroom.store.assignment import Assignment, Scored
-from autograder.classroom.store.findings import Findings
+from autograder.classroom.store.findings import Findings, Tested
+from autograder.classroom.store.master import Master, Scored
 from autograder.diagnosis.hidden import verdict_page
 from autograder.diagnosis.report import Report
-from autograder.notebooks.cells import KEY
+from autograder.notebooks.cells import KEY, Cell
 from course.support.front_end import Display
+from course.viewer.html.render import render
 
 SIGNATURE = {"graded_by": "loopbook class grade"}
+_WITHHELD = (
+    "This notebook has hidden tests, so no error is shown here. Run the cell in your own copy. "
+    "If it passes there, look for a case that its lines do not try."
+)
 
 
 def points_of(scored: Scored, result: Findings) -> float | None:
@@ -20,6 +25,8 @@ def points_of(scored: Scored, result: Findings) -> float | None:
         return min(scored.points, round(scored.points * result.kept[scored.name], 2))
     if scored.kind == "hidden" and scored.exercise in result.hidden:
         return scored.points * result.hidden[scored.exercise]
+    if scored.kind == "own" and scored.name in result.tests:
+        return result.tests[scored.name].points
     report = _report(scored, result)
     return report.points if report else None
 
@@ -28,23 +35,36 @@ def page_of(scored: Scored, result: Findings) -> Display | None:
     """What a test cell would show."""
     if scored.kind == "hidden" and scored.exercise in result.hidden:
         return verdict_page(scored.exercise, result.hidden[scored.exercise], scored.points)
+    if scored.kind == "own" and scored.name in result.tests:
+        return _test_page(scored, result.tests[scored.name])
     report = _report(scored, result)
     return report.page() if report else None
 
 
-def autograded(whole: NotebookNode, assignment: Assignment, result: Findings) -> NotebookNode:
-    """A repaired notebook, with the outputs that running its test cells would give."""
+def _test_page(scored: Scored, tested: Tested) -> Display:
+    title = f"{scored.name}: {tested.points:g} of {scored.points:g} points."
+    has_lost = tested.points < scored.points
+    note = _WITHHELD * (has_lost and scored.is_secret)
+    said = tested.said * (has_lost and not scored.is_secret)
+    html = render(
+        "note", package="autograder.diagnosis", notes=[(title, f"```{said}```" if said else note)]
+    )
+    return Display("\n".join(filter(None, [title, note, said])), html)
+
+
+def fill_in(whole: NotebookNode, master: Master, result: Findings) -> None:
+    """Give a repaired notebook the outputs that running its test cells would give."""
     whole.metadata[KEY].update(SIGNATURE)
-    named = {cell.metadata.get("nbgrader", {}).get("grade_id"): cell for cell in whole.cells}
-    for scored in assignment.scored:
-        if page := page_of(scored, result):
+    named = {master.name_of(Cell(0, cell)): cell for cell in whole.cells}
+    for scored in master.scored:
+        # Hidden tests stand in this notebook, so their errors may too.
+        if page := page_of(replace(scored, is_secret=False), result):
             value = {"text/plain": repr(points_of(scored, result))}
             outputs: list[dict[str, object]] = [
                 {"output_type": "display_data", "data": page._repr_mimebundle_()},
                 {"output_type": "execute_result", "data": value, "execution_count": None},
             ]
             named[scored.name].outputs = from_dict([one | {"metadata": {}} for one in outputs])
-    return whole
 
 
 def _report(scored: Scored, result: Findings) -> Report | None:

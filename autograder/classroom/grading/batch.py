@@ -33,7 +33,10 @@ def grade_class(
     asked: Asked,
     say: Say,
 ) -> bool:
-    """Grade one chapter or all. Returns whether some work could not be graded."""
+    """Grade one chapter or all. Returns whether some work could not be graded.
+
+    A chapter that is refused does not hold the others up: its error comes last.
+    """
     wanted = [chapter] if chapter else folder.policy.assigned
     frozen = [one for one in wanted if frozen_in(folder.book, one)]
     say(f"{way_to_thaw(one)}." for one in frozen)
@@ -44,38 +47,51 @@ def grade_class(
     if not (begun or misnamed or frozen):
         raise UserError("There are no submissions to grade. Begin with `loopbook class collect`.")
     say(filter(None, [version_notice(folder.root)]))
-    graders = [ChapterGrader(folder, one, launcher, asked) for one in begun]
-    jobs, failed = jobs or cores(), bool(misnamed)
-    for grader in graders:
-        name, counts = grader.chapter.id, Counter[str]()
-        moves: dict[str, str] = {}
-        with launcher.threads(jobs) as pool:
-            running = grader.run(pool, jobs)
-            for graded in _with_progress(running, name, len(grader.students), say):
-                if error := graded.result.error:
-                    say([f"! {graded.student} could not be graded: {error}."])
-                counts["failed" if error else "ran" if graded.ran else "same"] += 1
-                counts["flagged"] += bool(graded.result.flags)
-                counts["kept"] += bool(graded.result.kept and not error)
-                moves |= _moved(graded)
+    failed, refusals = bool(misnamed), []
+    for one in begun:
+        try:
+            grader = ChapterGrader(folder, one, launcher, asked)
+            say(grader.rehearse())
+        except UserError as error:
+            refusals.append(str(error))
+            continue
+        failed |= _grade_chapter(grader, launcher, jobs or cores(), asked.dry_run, say)
+    say(["That was a dry run: nothing was written."] * asked.dry_run)
+    if refusals:
+        raise UserError("\n\n".join(dict.fromkeys(refusals)))
+    return failed
+
+
+def _grade_chapter(
+    grader: ChapterGrader, launcher: Launcher, jobs: int, is_dry: bool, say: Say
+) -> bool:
+    name, counts = grader.chapter.id, Counter[str]()
+    moves: dict[str, str] = {}
+    with launcher.threads(jobs) as pool:
+        running = grader.run(pool, jobs)
+        for graded in _with_progress(running, name, len(grader.students), say):
+            if error := graded.result.error:
+                say([f"! {graded.student} could not be graded: {error}."])
+            counts["failed" if error else "ran" if graded.ran else "same"] += 1
+            counts["flagged"] += bool(graded.result.flags)
+            counts["kept"] += bool(graded.result.kept and not error)
+            moves |= _moved(graded)
+    say(
+        [
+            f"{name}: {counts['ran']} graded, {counts['same']} unchanged and skipped, "
+            f"{counts['failed']} could not be graded; {counts['flagged']} flagged."
+        ]
+    )
+    say(_on_moves(grader, moves, is_dry))
+    if counts["kept"]:
         say(
             [
-                f"{name}: {counts['ran']} graded, {counts['same']} unchanged and skipped, "
-                f"{counts['failed']} could not be graded; {counts['flagged']} flagged."
+                f"Today's checks would lower {count(counts['kept'], 'grade')} that an earlier "
+                "release gave, which they may only with --lower. With --dry-run too, that "
+                "lists them."
             ]
         )
-        say(_on_moves(grader, moves, asked.dry_run))
-        if counts["kept"]:
-            say(
-                [
-                    f"Today's checks would lower {count(counts['kept'], 'grade')} that an earlier "
-                    "release gave, which they may only with --lower. With --dry-run too, that "
-                    "lists them."
-                ]
-            )
-        failed |= counts["failed"] > 0
-    say(["That was a dry run: nothing was written."] * asked.dry_run)
-    return failed
+    return counts["failed"] > 0
 
 
 def _moved(graded: Graded) -> dict[str, str]:

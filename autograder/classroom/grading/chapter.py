@@ -13,7 +13,7 @@ from nbformat import NotebookNode
 
 from autograder.catalogue import Chapter
 from autograder.checking.watchdog import time_limit
-from autograder.classroom.grading.autograded import autograded
+from autograder.classroom.grading.autograded import fill_in
 from autograder.classroom.grading.hidden import HiddenChecks
 from autograder.classroom.grading.moves import (
     floor_for,
@@ -22,23 +22,22 @@ from autograder.classroom.grading.moves import (
     shares_in,
     with_floor,
 )
-from autograder.classroom.grading.repair import repaired
+from autograder.classroom.grading.own_tests import OwnTests
+from autograder.classroom.grading.repair import all_repaired
 from autograder.classroom.grading.runner import Runner
 from autograder.classroom.grading.stock_results import BY_STOCK, StockRun
-from autograder.classroom.grading.written import judged
 from autograder.classroom.store.assignment import (
     assignment_in,
     causes_of,
-    expect_ours,
     rules_of,
 )
-from autograder.classroom.store.findings import Findings, load_findings, store_findings
+from autograder.classroom.store.findings import Findings, Tested, load_findings, store_findings
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
 from autograder.classroom.store.gradebook import Basis, Ledger, Move, Record
 from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.source_cells import save_cells
 from autograder.classroom.store.spreadsheet import for_people
-from autograder.classroom.store.submission import Files, Submission, mirror, stamps_for
+from autograder.classroom.store.submission import Choice, Files, Submission, mirror, stamps_for
 from autograder.classroom.store.version import checks_version
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
@@ -59,14 +58,14 @@ class Asked:
 
 @dataclass(frozen=True)
 class Graded:
-    """One submission, ready to be recorded. Without a notebook, its result says why."""
+    """One submission, ready to be recorded. Without notebooks, its result says why."""
 
     student: str
     result: Findings
     before: Findings | None
     # Whether its code had to be run.
     ran: bool = False
-    notebook: NotebookNode | None = None
+    notebooks: list[NotebookNode] = field(default_factory=list)
     timestamp: datetime | None = None
     stamps: Files = field(default_factory=dict)
     judged: dict[str, str] = field(default_factory=dict)
@@ -84,9 +83,10 @@ class ChapterGrader:
         self._folder, self.chapter, self._asked = folder, chapter, asked
         self.students = folder.students_with("submitted", chapter)
         self._assignment = assignment_in(folder, chapter)
-        expect_ours(folder, self._assignment)
         self._runner = Runner(launcher, folder.needed_seed, folder.policy.waived(chapter.id))
         self._hidden = HiddenChecks(folder, self._assignment)
+        self._own = OwnTests(folder, self._assignment)
+        self._own.expect_runnable()
         rules, causes = rules_of(folder, self._assignment), causes_of(folder, self._assignment)
         conditions = hashlib.sha256(repr([checks_version(), time_limit(), rules]).encode())
         points = self._assignment.points
@@ -99,10 +99,14 @@ class ChapterGrader:
         self._ledger, self._deadline = Ledger(folder.book, chapter), Deadline(folder, chapter)
         self._due = self._deadline.due
 
-    def run(self, pool: Executor, jobs: int) -> Iterator[Graded]:
-        """Grade and record each submission. Only a few are in memory at any time."""
+    def rehearse(self) -> list[str]:
+        """Try the instructor's checks and tests on right answers. Returns what to warn of."""
         if self._hidden.files:
             self._hidden.rehearse(self._runner, self.chapter)
+        return self._own.rehearse(self._runner)
+
+    def run(self, pool: Executor, jobs: int) -> Iterator[Graded]:
+        """Grade and record each submission. Only a few are in memory at any time."""
         students = iter(self.students)
         running: set[Future[Graded]] = set()
         while True:
@@ -132,21 +136,20 @@ class ChapterGrader:
         is_new, floor = self._history(student, submission, before)
         try:
             timestamp = submission.timestamp(self._due, self._folder.home_zone)
-            name, notebook, remarks = submission.choose(self.chapter)
+            choice = submission.choose(self.chapter)
+            wholes, digests = all_repaired(choice, self._assignment)
             same = before and Findings(before.work, before.conditions, before.error) == result
             ran = self._asked.force or not same
             if before and not ran:
                 result = before
             else:
-                result = self._run(submission.beside(name), notebook, result)
-                result = replace(result, flags=[*remarks, *result.flags])
+                result = self._run(submission, choice, wholes, result)
+                result = replace(result, flags=[*choice.remarks, *result.flags])
             result = with_floor(self._assignment, result, floor)
             if result.error:
                 return Graded(student, result, before, ran)
-            others = submission.others(name)
-            whole = repaired(notebook, self._assignment, others)
-            digests = judged(whole, self._assignment, others)
-            whole = autograded(whole, self._assignment, result)
+            for whole, master in zip(wholes, self._assignment.masters, strict=True):
+                fill_in(whole, master, result)
         except Exception as error:
             # Whatever one submission holds, the rest of the class is still graded.
             reason = encodable(str(error) if isinstance(error, UserError) else repr(error))
@@ -155,7 +158,9 @@ class ChapterGrader:
             )
         move = move_of(self._assignment, old, self._basis, result, is_new) if old else None
         stamps = submission.stamps
-        return Graded(student, result, before, ran, whole, timestamp, stamps, digests, is_new, move)
+        return Graded(
+            student, result, before, ran, wholes, timestamp, stamps, digests, is_new, move
+        )
 
     def _history(
         self, student: str, submission: Submission, before: Findings | None
@@ -164,7 +169,7 @@ class ChapterGrader:
         if not (old := self._old.get(student)):
             return True, {}
         basis, is_ours = old.basis, old.basis.conditions not in ("", BY_STOCK)
-        stock = None if is_ours else StockRun.read(self._folder.autograded(student, self.chapter))
+        stock = None if is_ours else StockRun.read(self._folder, student, self.chapter)
         if stock:
             is_same = stock.is_of(submission, basis)
             earned = stock.shares(old) if is_same and stock.has_run else {}
@@ -177,7 +182,25 @@ class ChapterGrader:
             return is_new, {}
         return False, floor_for(self._assignment, basis, self._basis, earned)
 
-    def _run(self, files: Files, notebook: SavedNotebook, result: Findings) -> Findings:
+    def _run(
+        self, submission: Submission, choice: Choice, wholes: list[NotebookNode], result: Findings
+    ) -> Findings:
+        tests: dict[str, Tested] = {}
+        for master, whole in zip(self._assignment.masters, wholes, strict=True):
+            path = choice.paths.get(master.name, "")
+            beside = submission.beside(path)
+            if master.is_courses:
+                cells = choice.notebooks[master.name].cells
+                kept = [cell for cell in cells if cell.grade_id not in master.own_tests]
+                notebook = replace(choice.notebooks[master.name], cells=kept)
+                result = self._check(beside | self._own.files, notebook, result)
+            if not path:
+                tests |= dict.fromkeys(master.own_tests, Tested(0))
+            elif master.own_tests and not result.error:
+                tests |= self._own.mark(self._runner, master, whole, beside)
+        return replace(result, tests=tests)
+
+    def _check(self, files: Files, notebook: SavedNotebook, result: Findings) -> Findings:
         shown = self._runner.run(notebook, files, {})
         more = shown_above(notebook, shown.reports).items()
         flags = [*shown.flags, *(f"The saved output of {name} {said}." for name, said in more)]
@@ -194,16 +217,19 @@ class ChapterGrader:
     def _record(self, graded: Graded) -> None:
         """The result comes last, so that a kill before it only repeats this submission."""
         student, result = graded.student, graded.result
-        if graded.notebook:
-            file = self._folder.autograded(student, self.chapter)
-            content = encodable(json.dumps(graded.notebook, ensure_ascii=False)).encode()
-            mirror(file.parent, {file.name: content, **stamps_for(file.parent, graded.stamps)})
+        if graded.notebooks:
+            place = self._folder.place("autograded", student, self.chapter.id)
+            files = {
+                f"{name}.ipynb": encodable(json.dumps(notebook, ensure_ascii=False)).encode()
+                for name, notebook in zip(self.chapter.notebooks, graded.notebooks, strict=True)
+            }
+            mirror(place, files | stamps_for(place, graded.stamps))
             moves = [*self._moves.get(student, []), *filter(None, [graded.move])]
             basis = replace(self._basis, work=result.work, judged=graded.judged, moves=moves)
             basis, self._moves[student] = replace(basis, kept=result.kept), moves
             penalty = partial(self._penalty, student) if self._due and graded.timestamp else None
             self._ledger.write(
-                student, graded.notebook, graded.timestamp, basis, graded.is_new, penalty
+                student, graded.notebooks, graded.timestamp, basis, graded.is_new, penalty
             )
         if result != graded.before:
             store_findings(self._folder, self.chapter, student, result)

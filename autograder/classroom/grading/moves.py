@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from autograder.classroom.grading.autograded import points_of
 from autograder.classroom.grading.stock_results import BY_STOCK
-from autograder.classroom.store.assignment import OWN_CHECKS, RELEASE, Assignment, Scored
+from autograder.classroom.store.assignment import OWN_CHECKS, RELEASE, Assignment
 from autograder.classroom.store.findings import Findings
 from autograder.classroom.store.gradebook import Basis, Mark, Move, Record
+from autograder.classroom.store.master import Scored
 from autograder.classroom.store.spreadsheet import ExportRow
 
 
@@ -23,8 +24,9 @@ def shares_in(assignment: Assignment, result: Findings) -> dict[str, float]:
     """For each cell that the checks score, the share of its points that was earned."""
     # So many, that the rounding of points is lost in them.
     many = 1e12
-    found = {one.name: points_of(replace(one, points=many), result) for one in assignment.scored}
-    return {name: points / many for name, points in found.items() if points is not None}
+    cells = [replace(one, points=many) if one.exercise else one for one in assignment.scored]
+    found = {one: points_of(one, result) for one in cells if one.points}
+    return {one.name: points / one.points for one, points in found.items() if points is not None}
 
 
 def floor_for(

@@ -2,9 +2,10 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 
+from autograder.catalogue import Chapter
 from autograder.classroom.grading.autograded import SIGNATURE
+from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Basis, Record
 from autograder.classroom.store.submission import Submission
 from course.support.json_data import Json, dig
@@ -15,23 +16,28 @@ BY_STOCK = "nbgrader autograde"
 
 @dataclass(frozen=True)
 class StockRun:
-    """Its notebook in `autograded/`: the cells that have points, by name, and when it was saved."""
+    """Its notebooks in `autograded/`: the cells that have points, by name, and their time."""
 
     cells: dict[str, Json]
     saved: float
 
     @classmethod
-    def read(cls, file: Path) -> "StockRun | None":
-        """None if the notebook is missing, is damaged, or is not nbgrader's."""
-        content = file.read_bytes() if file.is_file() else b""
-        if json.dumps(SIGNATURE)[1:-1].encode() in content:
-            return None
-        try:
-            cells = [(cell, _marks(cell)) for cell in json.loads(content)["cells"]]
-            scored = {m["grade_id"]: cell for cell, m in cells if m.get("grade") or m.get("task")}
-        except (ValueError, LookupError, TypeError):
-            return None
-        return cls(scored, file.stat().st_mtime)
+    def read(cls, folder: ClassFolder, student: str, chapter: Chapter) -> "StockRun | None":
+        """None if a notebook is missing, is damaged, or is not nbgrader's."""
+        scored, saved = {}, []
+        for name in chapter.notebooks:
+            file = folder.autograded(student, chapter, name)
+            content = file.read_bytes() if file.is_file() else b""
+            if json.dumps(SIGNATURE)[1:-1].encode() in content:
+                return None
+            try:
+                for cell in json.loads(content)["cells"]:
+                    if (marks := _marks(cell)).get("grade") or marks.get("task"):
+                        scored[chapter.prefix(name) + marks["grade_id"]] = cell
+            except (ValueError, LookupError, TypeError):
+                return None
+            saved.append(file.stat().st_mtime)
+        return cls(scored, min(saved))
 
     @property
     def points(self) -> dict[str, object]:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from nbformat import NotebookNode
 from nbgrader import utils
 
-from autograder.classroom.store.assignment import Assignment
+from autograder.classroom.store.master import Master
 from autograder.classroom.store.submission import Files, digest_of
 from autograder.notebooks.cells import digest
 from course.support.json_data import dig
@@ -41,13 +41,13 @@ def with_pictures(text: str, attachments: object) -> dict[str, object]:
     return {"source": "\n\n".join(shown), **({"attachments": pictures} if pictures else {})}
 
 
-def find_written(notebook: NotebookNode, assignment: Assignment, others: Files) -> None:
+def find_written(notebook: NotebookNode, master: Master, others: Files) -> None:
     """Fill each empty answer cell from the student's own cells next to it, or say where to look.
 
     nbgrader gives a final 0 to a cell that is as it was released, and waits for any other.
     """
-    stubs = {cell.id: cell.source for cell in assignment.cells}
-    loose = _loose(notebook, assignment)
+    stubs = {cell.id: cell.source for cell in master.cells}
+    loose = _loose(notebook, master)
     for cell in list(filter(_is_answer, notebook.cells)):
         if cell.source.strip() not in ("", stubs[cell.id].strip()):
             continue
@@ -69,7 +69,7 @@ def find_written(notebook: NotebookNode, assignment: Assignment, others: Files) 
             cell.source = f"*{_ELSEWHERE.format('a file beside it, in submitted/')}*"
 
 
-def judged(notebook: NotebookNode, assignment: Assignment, others: Files) -> dict[str, str]:
+def judged(notebook: NotebookNode, master: Master, others: Files) -> dict[str, str]:
     """For each cell with points, a digest of what a mark on it is given for.
 
     A mark on prose outlasts a change to the code, and a mark on code a change to the prose.
@@ -79,15 +79,15 @@ def judged(notebook: NotebookNode, assignment: Assignment, others: Files) -> dic
         text = "\0".join(cell.source.strip() for cell in cells)
         return digest_of(files | {"": text.encode()})[:16]
 
-    loose, answers = _loose(notebook, assignment), list(filter(_is_answer, notebook.cells))
+    loose, answers = _loose(notebook, master), list(filter(_is_answer, notebook.cells))
     code = of([cell for cell in loose + answers if cell.cell_type == "code"], others)
-    found = {scored.name: code for scored in assignment.scored}
+    found = {scored.name: code for scored in master.scored}
     for cell in notebook.cells:
         if cell.cell_type != "code" and cell in answers:
             prose = [cell, *filter(_is_prose, loose)]
-            found[cell.metadata.nbgrader.grade_id] = of(prose, _documents(others))
+            found[master.prefix + cell.metadata.nbgrader.grade_id] = of(prose, _documents(others))
         elif utils.is_task(cell):
-            found[cell.metadata.nbgrader.grade_id] = of(loose + answers, others)
+            found[master.prefix + cell.metadata.nbgrader.grade_id] = of(loose + answers, others)
     return found
 
 
@@ -106,9 +106,9 @@ def _is_prose(cell: NotebookNode) -> bool:
     return not utils.is_solution(cell) and bool(_PROSE.search(cell.source))
 
 
-def _loose(notebook: NotebookNode, assignment: Assignment) -> list[NotebookNode]:
+def _loose(notebook: NotebookNode, master: Master) -> list[NotebookNode]:
     """The cells that the student wrote or changed, apart from those that a person marks."""
-    given = {cell.source.strip() for cell in assignment.cells} | {""}
+    given = {cell.source.strip() for cell in master.cells} | {""}
     return [c for c in notebook.cells if c.source.strip() not in given and not _is_answer(c)]
 
 

@@ -78,7 +78,8 @@ def _count_wrappers(entries: list[Entry], chapter: Chapter, directory: Directory
 
 def _beside_chapter(file: str, chapter: Chapter) -> str:
     """What a file's name says apart from the chapter, its type, and that it is a copy."""
-    text = re.sub(rf"(?i){chapter.id}(-\d\b)?", " ", _COPY.sub(" ", file))
+    names = "|".join(map(re.escape, sorted({chapter.id, *chapter.notebooks}, key=len)[::-1]))
+    text = re.sub(rf"(?i)({names})(-\d\b)?", " ", _COPY.sub(" ", file))
     return text.strip(" ._-")
 
 

@@ -1,5 +1,6 @@
 """Makes one submission out of whatever a student uploaded."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
@@ -12,7 +13,7 @@ from autograder.classroom.store.submission import (
     Files,
     Submission,
     is_notebook,
-    own_code,
+    work_in,
 )
 from autograder.errors import UserError
 
@@ -33,7 +34,7 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
     """One student's submission, the files that it leaves out, and what to say of them."""
     new, ranks = _read(uploads)
     aside = {name: new.files.pop(name) for name in _outdated(new, ranks, chapter)}
-    worked = [ranks[name] for name, one in new.notebooks(chapter)[0].items() if own_code(one)]
+    worked = [ranks[name] for names in _worked(new, chapter) for name in names]
     receipt = new.receipt
     # A late upload of something else does not make the notebook late.
     receipt.late = any(rank.late for rank in worked or ranks.values())
@@ -43,20 +44,21 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
     from_moodle = [upload for upload in uploads if upload.clue.source == "moodle"]
     receipt.zipped = max((upload.entry.modified for upload in from_moodle), default=0)
     try:
-        chosen, _, remarks = new.choose(chapter)
+        choice = new.choose(chapter)
     except UserError as error:
         return new, aside, [Notice(f"cannot be graded: {error}.", problem=True)]
-    notices = [Notice(text) for text in remarks]
+    chosen = max(choice.paths.values(), key=lambda name: ranks[name].order)
+    notices = [Notice(text) for text in choice.remarks]
     notices += [Notice(f"{name} is left out: {why}.") for name, why in receipt.refused.items()]
     later = {name for name in ranks if is_work(name) and ranks[name].is_after(ranks[chosen])}
     broken = (
         {name: why for name, why in new.broken(chapter).items() if name in later} if later else {}
     )
-    home, exact = PurePosixPath(chosen).parent, f"{chapter.id}.ipynb"
-    files = {exact: new.files.pop(chosen)}
-    for name, data in new.files.items():
+    home = PurePosixPath(chosen).parent
+    files = {f"{wanted}.ipynb": new.files[name] for wanted, name in choice.paths.items()}
+    for name, data in choice.others.items():
         path = PurePosixPath(name)
-        rival = any(text.startswith(f"{name} holds") for text in remarks)
+        rival = any(text.startswith(f"{name} holds") for text in choice.remarks)
         if path.is_relative_to(home) and (rival or not is_notebook(name, data)):
             files[str(path.relative_to(home))] = data
         else:
@@ -75,6 +77,10 @@ class _Rank:
     number: int
     modified: float
     late: bool
+
+    @property
+    def order(self) -> tuple[int, float]:
+        return self.number, self.modified
 
     def is_after(self, other: "_Rank") -> bool:
         is_later = other.modified + CLEARLY_LATER_SECONDS < self.modified
@@ -113,13 +119,16 @@ def _free_name(parts: tuple[str, ...], taken: dict[str, _Rank]) -> str:
     return str(name)
 
 
-def _outdated(new: Submission, ranks: dict[str, _Rank], chapter: Chapter) -> list[str]:
-    """The notebooks that a later one with answers replaces."""
-    worked = {name: ranks[name] for name, one in new.notebooks(chapter)[0].items() if own_code(one)}
-    last = max(worked.values(), key=lambda rank: (rank.number, rank.modified), default=None)
+def _worked(new: Submission, chapter: Chapter) -> list[list[str]]:
+    """For each of the chapter's notebooks, the files in which it has answers."""
     return [
-        name
-        for name, rank in worked.items()
-        if last
-        and (rank.number < last.number or rank.modified + CLEARLY_LATER_SECONDS < last.modified)
+        [name for name, notebook in found.items() if work_in(notebook, wanted)]
+        for wanted, found in new.notebooks(chapter)[0].items()
     ]
+
+
+def _outdated(new: Submission, ranks: dict[str, _Rank], chapter: Chapter) -> Iterator[str]:
+    """The notebooks that a later one with answers replaces."""
+    for names in filter(None, _worked(new, chapter)):
+        last = max((ranks[name] for name in names), key=lambda rank: rank.order)
+        yield from (name for name in names if last.is_after(ranks[name]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from autograder.catalogue import Chapter, chapters
+from autograder.catalogue import Chapter
 from autograder.classroom.intake.sheets import placed
 from autograder.classroom.lms.moodle_status import read_status
 from autograder.classroom.store.folder import ClassFolder
@@ -42,7 +42,7 @@ def take_roster(folder: ClassFolder, people: list[Person], chapter: str = "") ->
     if not any(person.worksheets for person in people):
         return
     known = people_of(folder)
-    for one in chapters().values():
+    for one in folder.chapters.values():
         due, students = due_date(folder.book, one), folder.students_with("submitted", one)
         doubted = [s for s in students if s in known and _question(folder, known[s], one, due)]
         if doubted and one.id != chapter:

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autograder.catalogue import chapters
 from autograder.classroom.intake.uploads import Notice
 from autograder.classroom.marking.slips import COMMENT, KEY, MARK, Slip, keep, slip_for
 from autograder.classroom.results.grades import Part, everyone, grades_of
 from autograder.classroom.store.assignment import assignment_in
-from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.folder import ClassFolder, find_chapter
 from autograder.classroom.store.frozen import frozen_in, way_to_thaw
 from autograder.classroom.store.gradebook import Ledger
 from autograder.classroom.store.rows import one_transaction
@@ -97,7 +96,9 @@ class _Marks:
             raise UserError(f"{sent.student}'s {sent.cell} is not marked: {error}") from None
 
     def _take(self, entry: _Entry, sent: Slip) -> bool:
-        ledger = Ledger(self._folder.book, chapter := chapters()[sent.chapter])
+        ledger = Ledger(
+            self._folder.book, chapter := find_chapter(sent.chapter, self._folder.chapters)
+        )
         if frozen_in(self._folder.book, chapter):
             raise UserError(way_to_thaw(chapter))
         part = self._parts_in(sent.chapter).get((sent.student, sent.cell))
@@ -130,7 +131,9 @@ class _Marks:
     def _parts_in(self, chapter: str) -> dict[tuple[str, str], Part]:
         if chapter not in self._parts:
             folder = self._folder
-            grades = grades_of(folder, assignment_in(folder, chapters()[chapter]), everyone(folder))
+            grades = grades_of(
+                folder, assignment_in(folder, folder.chapters[chapter]), everyone(folder)
+            )
             self._parts[chapter] = {
                 (grade.holder, part.scored.name): part for grade in grades for part in grade.parts
             }

@@ -3,15 +3,17 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from autograder.authoring.stubs import solved
 from autograder.catalogue import Chapter
 from autograder.classroom.marking.slips import COMMENT, KEY, MARK, Slip, issue
 from autograder.classroom.results.grades import Grade, Part, everyone, grades_of
-from autograder.classroom.store.assignment import assignment_in, read_source
+from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Ledger
+from autograder.classroom.store.master import read_source
 from autograder.classroom.store.person import as_id
 from autograder.classroom.store.rows import read_note, write_note
 from autograder.classroom.store.spreadsheet import ExportRow, for_people
@@ -47,14 +49,16 @@ def write_sheets(folder: ClassFolder, chapter: Chapter, names: list[str]) -> Ite
         elif _unmarked(grade):
             waiting[grade.holder] = _unmarked(grade)
     for student, marker in _shared_out(folder, chapter, list(waiting), markers).items():
-        record, cells = (
-            ledger.read(student),
-            read_notebook(folder.autograded(student, chapter)).cells,
-        )
+        record = ledger.read(student)
+        cells = {
+            chapter.prefix(name) + cell.grade_id: cell
+            for name in chapter.notebooks
+            for cell in read_notebook(folder.autograded(student, chapter, name), chapter).cells
+        }
         assert record
         for part in waiting[student]:
             slip = Slip.of(marker, chapter.id, student, part.scored, record)
-            sheets[marker].append(_row(issue(folder.book, slip), slip, cells))
+            sheets[marker].append(_row(issue(folder.book, slip), slip, cells[slip.cell]))
     folder.book.db.commit()
     place = folder.root / MARKING / chapter.id
     for marker, rows in sheets.items():
@@ -93,8 +97,7 @@ def _shared_out(
     return {student: known[student] for student in students}
 
 
-def _row(key: str, slip: Slip, cells: list[Cell]) -> ExportRow:
-    cell = next(cell for cell in cells if cell.grade_id == slip.cell)
+def _row(key: str, slip: Slip, cell: Cell) -> ExportRow:
     answer = cell.source
     if cell.raw["metadata"]["nbgrader"].get("task"):
         answer = _IN_FORMGRADER.format("the whole notebook")
@@ -108,12 +111,12 @@ def _row(key: str, slip: Slip, cells: list[Cell]) -> ExportRow:
 
 def _guide(folder: ClassFolder, chapter: Chapter, questions: list[str]) -> str:
     """A question is taken to be the cell above its answer."""
-    cells = [Cell(0, cell) for cell in read_source(folder.source(chapter)).cells]
-    parts = [
-        f"# {cell.grade_id}\n\n{above.source}\n\n---\n\n{solved(cell.source)}\n"
-        for above, cell in zip([Cell(0, {}), *cells], cells, strict=False)
-        if cell.grade_id in questions
-    ]
+    parts = []
+    for notebook in chapter.notebooks:
+        cells = [Cell(0, cell) for cell in read_source(folder.source(chapter, notebook)).cells]
+        for above, cell in pairwise([Cell(0, {}), *cells]):
+            if (name := chapter.prefix(notebook) + cell.grade_id) in questions:
+                parts.append(f"# {name}\n\n{above.source}\n\n---\n\n{solved(cell.source)}\n")
     return encodable("\n".join(parts))
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from nbgrader.api import Gradebook
 from pydantic import TypeAdapter
 
-from autograder.classroom.store.assignment import Scored
 from autograder.classroom.store.gradebook import Record
+from autograder.classroom.store.master import Scored
 from autograder.classroom.store.rows import read_note, write_note
 
 KEY, MARK, COMMENT = "key", "mark", "comment"

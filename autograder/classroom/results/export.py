@@ -1,9 +1,7 @@
 """`loopbook class export`: the grades as CSV. What has no grade is blank, and is listed."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from autograder.catalogue import chapters
 from autograder.classroom.lms import canvas, moodle
 from autograder.classroom.lms.grade_file import Column, GradeFile, Grades
 from autograder.classroom.results.final import FINAL, final_grade, has_final
@@ -48,7 +46,7 @@ def export(folder: ClassFolder) -> Iterator[str]:
     files = [canvas.grade_file(people), moodle.grade_file(people)]
     columns = [_column(policy, chapter, points) for chapter, points in worth.items()]
     for file in files:
-        _write_for_lms(place, file, columns, grades)
+        _write_for_lms(folder, file, columns, grades)
     yield f"Wrote grades.csv, not_graded.csv, canvas.csv and moodle.csv in {place}."
     yield from write_worksheets(folder, columns, grades)
     if has_final(policy):
@@ -82,9 +80,12 @@ def _column(policy: Policy, chapter: str, max_points: float) -> Column:
     )
 
 
-def _write_for_lms(place: Path, file: GradeFile, columns: list[Column], grades: Grades) -> None:
+def _write_for_lms(
+    folder: ClassFolder, file: GradeFile, columns: list[Column], grades: Grades
+) -> None:
+    place = folder.root / EXPORTS
     write_atomically(place / f"{file.name}.csv", csv_text(file.rows(columns, grades)))
-    for chapter in chapters():
+    for chapter in folder.chapters:
         one_chapter = place / f"{file.name}_{chapter}.csv"
         if own := [column for column in columns if column.chapter == chapter]:
             write_atomically(one_chapter, csv_text(file.rows(own, grades)))

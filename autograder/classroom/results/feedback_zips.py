@@ -4,7 +4,6 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.catalogue import chapters
 from autograder.classroom.lms import canvas, moodle
 from autograder.classroom.results.standing import Standing
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
@@ -16,7 +15,7 @@ _NAMING = {"canvas": canvas.feedback_name, "moodle": moodle.feedback_name}
 
 def write_feedback_zips(folder: ClassFolder, standings: list[Standing]) -> Iterator[str]:
     """No old zip outlives its pages. Yields what to tell the instructor."""
-    for chapter in chapters():
+    for chapter in folder.chapters:
         pages = [one for one in standings if one.chapter == chapter and one.feedback]
         receipts = [folder.receipt(one.grade.person.id, chapter) for one in pages]
         for lms, name_of in _NAMING.items():

@@ -14,13 +14,14 @@ from autograder.classroom.grading.repair import repaired
 from autograder.classroom.grading.stock_results import StockRun
 from autograder.classroom.intake.unmatched import maybe_theirs, unmatched_files
 from autograder.classroom.results.final import EXCUSED
-from autograder.classroom.store.assignment import Assignment, Scored, rules_of
+from autograder.classroom.store.assignment import Assignment, rules_of
 from autograder.classroom.store.findings import Findings, load_findings
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.frozen import frozen_grades, way_to_thaw
 from autograder.classroom.store.gradebook import Mark, Record
 from autograder.classroom.store.hand_ins import HandIn, HandIns
 from autograder.classroom.store.lateness import Deadline, Lateness
+from autograder.classroom.store.master import Scored
 from autograder.classroom.store.people import people_of
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.receipt import Doubt
@@ -171,7 +172,7 @@ def _as_it_stood(
     is_theirs = result and all(
         points_of(part.scored, result) == part.mark.automatic
         for part in stood.parts
-        if part.scored.exercise
+        if part.scored.kind != "manual"
     )
     stock = now.stock if now.parts == stood.parts else None
     result = result if is_theirs and not stock else None
@@ -243,7 +244,7 @@ class _Facts:
         """What the checks gave for the work that is there now, and the marks given by hand."""
         result = load_findings(self._folder, self._chapter, grade.holder)
         result = result if result and (not submission or result.work == submission.digest) else None
-        stock = StockRun.read(self._folder.autograded(grade.holder, self._chapter))
+        stock = StockRun.read(self._folder, grade.holder, self._chapter)
         if record and stock and (not submission or stock.is_of(submission, record.basis)):
             grade, result = replace(grade, stock=stock), None
             if not stock.has_run:
@@ -287,14 +288,15 @@ class _Facts:
         """Whether the first release gave 0 to a written answer for lying in another cell."""
         manual = [scored.name for scored in self._assignment.counted if scored.kind == "manual"]
         zeros = [name for name in manual if record.marks[name] == Mark(0)]
-        if record.basis.work or not zeros:
+        if record.basis.work or not zeros or not self._chapter.is_courses:
             return False
         try:
-            name, notebook, _ = submission.choose(self._chapter)
+            choice = submission.choose(self._chapter)
         except UserError:
             return True
-        whole = repaired(notebook, self._assignment, submission.others(name))
-        stubs = {cell.id: cell.source for cell in self._assignment.cells if cell.grade_id in zeros}
+        master = self._assignment.masters[0]
+        whole = repaired(choice.notebooks[master.name], master, choice.others)
+        stubs = {cell.id: cell.source for cell in master.cells if cell.grade_id in zeros}
         return any(cell.source != stubs.get(cell.id, cell.source) for cell in whole.cells)
 
     def _to_settle(self, grade: Grade) -> Iterable[str]:

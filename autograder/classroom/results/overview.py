@@ -63,7 +63,13 @@ class Overview:
             self.points.append(grade.points)
         if reasons := [*(f"No grade: {reason}." for reason in grade.reasons), *grade.flags]:
             self.looks.append((person, reasons))
-        if result and not result.error:
+        for part in (part for part in grade.parts if part.scored.kind == "own"):
+            key = part.scored.name, ""
+            self._tried[key] += 1
+            if (part.mark.automatic or 0) < part.scored.points:
+                tally = Tally(part.scored.name, "A test cell of your own", "short of full points")
+                self._failed.setdefault(key, tally).add(person.id)
+        if result and result.reports and not result.error:
             self.explained += 1
             for report in result.reports:
                 self._add_report(person.id, report)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from autograder.catalogue import chapters
 from autograder.classroom.lms import moodle
 from autograder.classroom.lms.grade_file import Column, Grades
 from autograder.classroom.lms.moodle_worksheet import filled
@@ -17,7 +16,7 @@ from course.support.text import clip, count, encodable
 def write_worksheets(folder: ClassFolder, columns: list[Column], grades: Grades) -> Iterator[str]:
     """No old file outlives its grades. Yields what to tell the instructor."""
     by_chapter = {column.chapter: column for column in columns}
-    for chapter in chapters():
+    for chapter in folder.chapters:
         file = folder.root / EXPORTS / f"moodle_worksheet_{chapter}.csv"
         rows: list[tuple[WorksheetRow, str, float]] = []
         unknown = []

@@ -6,11 +6,12 @@ from pathlib import Path
 import nbformat
 
 from autograder.authoring.assemble import new_cell
-from autograder.catalogue import Exercise, chapters, find_exercise
+from autograder.catalogue import Exercise, find_exercise
 from autograder.classroom.grading.hidden import verify_hidden
-from autograder.classroom.store.assignment import CheckCall, assignment_in, check_call, read_source
+from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import HIDDEN, ClassFolder
 from autograder.classroom.store.frozen import expect_thawed
+from autograder.classroom.store.master import CheckCall, check_call, read_source
 from autograder.classroom.store.source_cells import save_cells
 from autograder.diagnosis.hidden import hidden_file
 from autograder.errors import UserError
@@ -66,7 +67,7 @@ def _exercise(name: str) -> Exercise:
 def _set_cell(folder: ClassFolder, exercise: Exercise, call: CheckCall) -> None:
     if call.points is None or not 0 <= call.points < math.inf:
         raise UserError(f"Points are a number, 0 or more, and not {call.points}.")
-    chapter = expect_thawed(folder.book, chapters()[exercise.chapter])
+    chapter = expect_thawed(folder.book, folder.chapters[exercise.chapter])
     file = folder.source(chapter)
     notebook = read_source(file)
     calls = [check_call(cell) for cell in notebook.cells]

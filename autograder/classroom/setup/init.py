@@ -14,7 +14,7 @@ from autograder.catalogue import Chapter
 from autograder.classroom.intake.worksheet import take_roster
 from autograder.classroom.store import version
 from autograder.classroom.store.folder import CONFIG, SEED, course_id, find_chapter
-from autograder.classroom.store.opening import open_class
+from autograder.classroom.store.opening import chapters_in, open_class
 from autograder.classroom.store.people import rebuild_people
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.policy import POLICY, Policy, read_policy
@@ -52,7 +52,7 @@ def init_class(
         raise UserError(f"{folder} is a file. Give a folder for the class.")
     # It refuses a class of a newer format.
     version.version_notice(folder)
-    policy = read_policy(folder)
+    policy = read_policy(folder, chapters_in(folder))
     yield f"The class is in {folder} ({_add_files(folder, policy)} files added)."
     if b"autograder.classroom.stock" not in (folder / CONFIG).read_bytes():
         yield (
@@ -73,10 +73,10 @@ def init_class(
         check_roster(opened)
 
 
-def parse_due(text: str) -> tuple[str, datetime]:
+def parse_due(text: str, known: dict[str, Chapter] | None = None) -> tuple[str, datetime]:
     """The chapter and the moment in `CHAPTER=WHEN`, in UTC without a zone, as nbgrader keeps it."""
     name, _, when = (part.strip() for part in text.partition("="))
-    chapter = find_chapter(name)
+    chapter = find_chapter(name, known)
     try:
         if len(when) <= len("2027-01-31"):
             moment = datetime.combine(date.fromisoformat(when), time(23, 59, 59))
@@ -97,7 +97,7 @@ def _add_files(folder: Path, policy: Policy) -> int:
         Path(POLICY): lambda: Path(__file__).with_name(POLICY).read_text(encoding="utf-8"),
         Path(CONFIG): lambda: _CONFIG.format(hook=_HOOK, course_id=course_id(folder.resolve())),
     }
-    for chapter in policy.assigned:
+    for chapter in (one for one in policy.assigned if one.is_courses):
         makers[Path("source", chapter.id, f"{chapter.id}.ipynb")] = partial(_source, chapter)
     new = {name: make() for name, make in makers.items() if not os.path.lexists(folder / name)}
     folder.mkdir(parents=True, exist_ok=True)

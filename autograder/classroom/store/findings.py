@@ -16,6 +16,14 @@ from course.support.json_data import Json
 
 
 @dataclass(frozen=True)
+class Tested:
+    """What an instructor's own test cell gave, and any error or warning that it showed."""
+
+    points: float
+    said: str = ""
+
+
+@dataclass(frozen=True)
 class Findings:
     """A submission's reports, at the course's own points, or why it could not be graded."""
 
@@ -30,6 +38,7 @@ class Findings:
     format: Literal[2] = 2
     # For each cell that an earlier release graded higher, the share of its points that it keeps.
     kept: dict[str, float] = field(default_factory=dict)
+    tests: dict[str, Tested] = field(default_factory=dict)
 
     def is_of(self, work: str) -> bool:
         """Whether this work was graded."""

@@ -1,6 +1,5 @@
 """A class's folder, as its `nbgrader_config.py` lays it out."""
 
-import glob
 import logging
 import os
 import re
@@ -14,6 +13,7 @@ from traitlets.config import Config
 
 from autograder.catalogue import Chapter, chapters
 from autograder.classroom.store.frozen import expect_thawed
+from autograder.classroom.store.own_notebooks import chapters_of, names_at
 from autograder.classroom.store.policy import POLICY, Policy, read_policy
 from autograder.classroom.store.receipt import Receipt
 from autograder.errors import UserError
@@ -37,9 +37,14 @@ class ClassFolder:
     book: Gradebook
 
     @cached_property
+    def chapters(self) -> dict[str, Chapter]:
+        """The course's and the instructor's own, whether or not they are assigned."""
+        return chapters_of(self.course)
+
+    @cached_property
     def policy(self) -> Policy:
         """Its `class.toml`."""
-        return read_policy(self.root)
+        return read_policy(self.root, self.chapters)
 
     @property
     def excluded(self) -> set[str]:
@@ -83,13 +88,13 @@ class ClassFolder:
         name = getattr(self.course, f"{step}_directory")
         return Path(self.course.format_path(name, student, chapter))
 
-    def source(self, chapter: Chapter) -> Path:
-        """The instructor's notebook."""
-        return self.place("source", ".", chapter.id) / f"{chapter.id}.ipynb"
+    def source(self, chapter: Chapter, notebook: str = "") -> Path:
+        """The instructor's notebook: the one named, or else the chapter's first."""
+        return self.place("source", ".", chapter.id) / f"{notebook or chapter.notebooks[0]}.ipynb"
 
-    def autograded(self, student: str, chapter: Chapter) -> Path:
-        """The notebook that Formgrader shows."""
-        return self.place("autograded", student, chapter.id) / f"{chapter.id}.ipynb"
+    def autograded(self, student: str, chapter: Chapter, notebook: str = "") -> Path:
+        """A student's form of it, which Formgrader shows."""
+        return self.place("autograded", student, chapter.id) / self.source(chapter, notebook).name
 
     def receipt(self, student: str, chapter: str) -> Receipt:
         """How a student's own upload came."""
@@ -110,13 +115,11 @@ class ClassFolder:
 
     def owners(self, step: str, chapter: Chapter) -> set[str]:
         """The names of all who have a folder for this chapter."""
-        before, _, after = str(self.place(step, "\0", chapter.id)).partition("\0")
-        found = glob.iglob(f"{glob.escape(before)}*{glob.escape(after)}")  # noqa: PTH207
-        return {path[len(before) : len(path) - len(after)] for path in found}
+        return names_at(str(self.place(step, "\0", chapter.id)))
 
     def assigned(self, name: str) -> Chapter:
         """The chapter of this name, which the class must be doing, and must not have frozen."""
-        chapter = find_chapter(name)
+        chapter = find_chapter(name, self.chapters)
         if chapter not in self.policy.assigned:
             raise UserError(f"{chapter.id} is not assigned, by {self.root / POLICY}.")
         return expect_thawed(self.book, chapter)
@@ -127,19 +130,27 @@ class ClassFolder:
         return sorted(self.owners(step, chapter) - (self.excluded - members))
 
 
+def policy_of(course: CourseDirectory) -> Policy:
+    """The `class.toml` of a class that nbgrader has open."""
+    return read_policy(Path(course.root), chapters_of(course))
+
+
 def stored_seed(root: Path) -> str:
     """The seed that `init` made, or an empty text."""
     file = root / SEED
     return file.read_text(encoding="utf-8-sig").strip() if file.is_file() else ""
 
 
-def find_chapter(name: str) -> Chapter:
-    """The chapter with this id. Its number alone will do."""
-    text = name.strip().removesuffix(".ipynb").lower()
-    for chapter in chapters().values():
-        if text == chapter.id or (text and text.zfill(2) == chapter.id[:2]):
-            return chapter
-    raise UserError(f"There is no chapter {name!r}. There are: {', '.join(chapters())}.")
+def find_chapter(name: str, known: dict[str, Chapter] | None = None) -> Chapter:
+    """The chapter with this id, of a class's or else of the course's. Its number alone will do."""
+    text, known = name.strip().removesuffix(".ipynb"), known or chapters()
+    found = [one for one in known if one == text] or [
+        one for one in known if one.lower() == text.lower()
+    ]
+    found += [one for one in known if text.isdigit() and text.zfill(2) == one[:2]]
+    if not found:
+        raise UserError(f"There is no chapter {name!r}. There are: {', '.join(known)}.")
+    return known[found[0]]
 
 
 def course_id(root: Path) -> str:

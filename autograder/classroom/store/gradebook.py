@@ -121,20 +121,30 @@ class Ledger:
     def __init__(self, book: Gradebook, chapter: Chapter) -> None:
         self._book = book
         self._assignment = row = find(book, rows.ASSIGNMENTS, name=chapter.id)
-        self._notebook = row and find(book, rows.NOTEBOOKS, name=chapter.id, assignment_id=row.id)
-        self._cells = rows.cells_of(book, self._notebook.id) if self._notebook else {}
-        self._points = rows.points_in(book, self._notebook.id) if self._notebook else {}
+        # By the prefix of their cells' names. The first has none, and a basis is noted under it.
+        self._notebooks = {
+            chapter.prefix(name): found
+            for name in chapter.notebooks
+            if (found := row and find(book, rows.NOTEBOOKS, name=name, assignment_id=row.id))
+        }
+        self._notebook: Any = self._notebooks.get("")
+        self._cells = {key: rows.cells_of(book, one.id) for key, one in self._notebooks.items()}
+        self._points = {
+            prefix + name: points
+            for prefix, notebook in self._notebooks.items()
+            for name, points in rows.points_in(book, notebook.id).items()
+        }
 
     def write(
         self,
         student: str,
-        notebook: NotebookNode,
+        notebooks: list[NotebookNode],
         timestamp: datetime | None,
         basis: Basis,
         is_new: bool,
         penalty: Callable[[Record], float | None] | None,
     ) -> None:
-        """Record an autograded notebook as `autograde` would. Manual grades and comments stay.
+        """Record the autograded notebooks as `autograde` would. Manual grades and comments stay.
 
         `is_new` says whether the work has changed, for a submission whose basis was never noted.
         The penalty is stored for nbgrader's own pages and export. Loopbook never reads it.
@@ -143,43 +153,49 @@ class Ledger:
         with one_transaction(book):
             ensure(book, rows.STUDENTS, id=student)
             whole = ensure(book, HANDED_IN, assignment_id=self._assignment.id, student_id=student)
-            own = ensure(
-                book, HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=self._notebook.id
-            )
+            own, *others = [
+                ensure(book, HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=one.id)
+                for one in self._notebooks.values()
+            ]
             change(book, HANDED_IN, whole, timestamp=timestamp)
-            outdated = self._note(own.id, basis, is_new).outdated
-            for cell in notebook.cells:
-                self._write_cell(cell, own.id, outdated)
+            outdated = self._note(own, basis, is_new).outdated
+            for prefix, notebook, row in zip(
+                self._notebooks, notebooks, [own, *others], strict=True
+            ):
+                for cell in notebook.cells:
+                    self._write_cell(prefix, cell, row.id, outdated)
             record = self.read(student) if penalty else None
             taken = penalty(record) if penalty and record else None
             change(book, HANDED_IN_NOTEBOOKS, own, late_submission_penalty=taken)
+            for row in others:
+                change(book, HANDED_IN_NOTEBOOKS, row, late_submission_penalty=None)
 
     def note(self, student: str, timestamp: datetime | None, basis: Basis, is_new: bool) -> None:
         """The part of `write` that `nbgrader autograde` does not do itself."""
         whole, own = self._rows(student)
         with one_transaction(self._book):
             change(self._book, HANDED_IN, whole, timestamp=timestamp)
-            self._note(own.id, basis, is_new)
+            self._note(own, basis, is_new)
 
     def reprice(self, points: dict[str, float]) -> None:
         """Call this before the cells get other points, for which no mark so far was given."""
         if self._notebook and points != self._points:
-            handed_in = select(HANDED_IN_NOTEBOOKS.c.id).filter_by(notebook_id=self._notebook.id)
+            handed_in = select(HANDED_IN_NOTEBOOKS).filter_by(notebook_id=self._notebook.id)
             for own in self._book.db.execute(handed_in).all():
                 old = self._basis(own.id)
                 new = replace(old, points=points, graded_for=old.graded_for or old.points)
-                self._note(own.id, new, False)
+                self._note(own, new, False)
 
     def confirm(self, student: str, names: list[str]) -> None:
         """Let these cells' marks stand, as Formgrader's Resolve does."""
         with one_transaction(self._book):
-            for name, grade in self._grades(self._rows(student)[1].id):
+            for name, grade in self._grades(self._rows(student)[1]):
                 if name in names:
                     change(self._book, GRADES, grade, needs_manual_grade=False)
 
     def give(self, student: str, name: str, points: float | None, comment: str) -> None:
         """Enter a mark, a comment or both, as Formgrader does. The caller commits."""
-        own = self._rows(student)[1].id
+        own = self._rows(student)[1]
         if points is not None:
             grade = dict(self._grades(own))[name]
             change(self._book, GRADES, grade, manual_score=points, needs_manual_grade=False)
@@ -195,11 +211,11 @@ class Ledger:
         basis = self._basis(own.id)
         marks = {
             name: Mark(row.auto_score, *_given(row), _is_outdated(basis, name, row))
-            for name, row in self._grades(own.id)
+            for name, row in self._grades(own)
         }
         comments = {
             name: row.manual_comment
-            for name, row in self._grades(own.id, COMMENTS)
+            for name, row in self._grades(own, COMMENTS)
             if row.manual_comment
         }
         return Record(marks, comments, whole.timestamp, whole.extension or timedelta(), basis)
@@ -213,21 +229,25 @@ class Ledger:
             book, HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=notebook.id
         )
 
-    def _grades(self, own_id: str, wanted: Any = GRADES) -> Iterator[tuple[str, Any]]:
-        for (name, _), (table, cell_id) in self._cells.items():
-            if table is wanted and (
-                row := find(self._book, table, cell_id=cell_id, notebook_id=own_id)
-            ):
-                yield name, row
+    def _grades(self, first: Any, wanted: Any = GRADES) -> Iterator[tuple[str, Any]]:
+        """The rows of a whole hand-in, given that of its first notebook."""
+        for prefix, notebook in self._notebooks.items():
+            keys = {"assignment_id": first.assignment_id, "notebook_id": notebook.id}
+            own = find(self._book, HANDED_IN_NOTEBOOKS, **keys) if prefix else first
+            for (name, _), (table, cell_id) in self._cells[prefix].items() if own else ():
+                if table is wanted and (
+                    row := find(self._book, table, cell_id=cell_id, notebook_id=own.id)
+                ):
+                    yield prefix + name, row
 
     def _basis(self, own_id: str) -> Basis:
         note = rows.read_note(self._book, own_id)
         return _BASIS.validate_json(note) if note else Basis(points=self._points)
 
-    def _note(self, own_id: str, new: Basis, is_new: bool) -> Basis:
-        old, outdated = self._basis(own_id), {}
+    def _note(self, own: Any, new: Basis, is_new: bool) -> Basis:
+        old, outdated = self._basis(own.id), {}
         is_new = old.work != new.work if old.work else is_new
-        for name, grade in self._grades(own_id):
+        for name, grade in self._grades(own):
             is_other = is_new and old.judged.get(name) != new.judged.get(name)
             is_repriced = name in old.points and old.points[name] != new.points.get(name)
             has_changed = (is_other or is_repriced) and _given(grade) != _NOTHING
@@ -237,17 +257,19 @@ class Ledger:
         is_resubmitted = old.is_resubmitted or (is_new and bool(old.work))
         new = replace(new, outdated=outdated, is_resubmitted=is_resubmitted)
         new = replace(new, moves=new.moves or old.moves)
-        rows.write_note(self._book, own_id, _BASIS.dump_json(new).decode())
+        rows.write_note(self._book, own.id, _BASIS.dump_json(new).decode())
         return new
 
-    def _write_cell(self, cell: NotebookNode, own_id: str, outdated: dict[str, _Given]) -> None:
+    def _write_cell(
+        self, prefix: str, cell: NotebookNode, own_id: str, outdated: dict[str, _Given]
+    ) -> None:
         name = cell.metadata.get("nbgrader", {}).get("grade_id")
-        if found := self._cells.get((name, GRADES.name)):
+        if found := self._cells[prefix].get((name, GRADES.name)):
             grade = ensure(self._book, GRADES, cell_id=found[1], notebook_id=own_id)
             score = utils.determine_grade(cell)[0] if utils.is_grade(cell) else None
-            waits = name in outdated or (score is None and grade.manual_score is None)
+            waits = prefix + name in outdated or (score is None and grade.manual_score is None)
             change(self._book, GRADES, grade, auto_score=score, needs_manual_grade=waits)
-        if found := self._cells.get((name, COMMENTS.name)):
+        if found := self._cells[prefix].get((name, COMMENTS.name)):
             comment = ensure(self._book, COMMENTS, cell_id=found[1], notebook_id=own_id)
             same = cell.metadata.nbgrader.get("checksum") == utils.compute_checksum(cell)
             text = "No response." if same and not utils.is_task(cell) else None

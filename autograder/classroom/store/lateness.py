@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from autograder.catalogue import Chapter, chapters
+from autograder.catalogue import Chapter
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.frozen import frozen_in
 from autograder.classroom.store.gradebook import due_date
@@ -127,7 +127,7 @@ class Deadline:
 
     def _free_days(self, student: str) -> tuple[tuple[int, int], list[str]]:
         """The fewest and the most that earlier chapters have left, and those that are in doubt."""
-        fewest = most = self._rules.free_days if self.chapter.id in chapters() else 0
+        fewest = most = self._rules.free_days if self.chapter.id in self._folder.chapters else 0
         unsettled = []
         for deadline, hand_ins in self._earlier if most else ():
             if frozen := deadline._frozen:

@@ -11,9 +11,11 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
+from autograder.catalogue import Chapter, chapters
 from autograder.classroom.store.database import database_url, open_gradebook, trial_gradebook
 from autograder.classroom.store.folder import CONFIG, EXPORTS, QUIET, ClassFolder
 from autograder.classroom.store.locks import sole_writer, sweep
+from autograder.classroom.store.own_notebooks import chapters_of
 from autograder.classroom.store.policy import POLICY
 from autograder.classroom.store.policy_names import check_chapters, check_students
 from autograder.classroom.store.upgrade import upgrade
@@ -59,6 +61,14 @@ def open_class(
                 sweep(root, [*own, *opened.step_folders])
                 upgrade(opened)
             yield opened
+
+
+def chapters_in(folder: Path) -> dict[str, Chapter]:
+    """Those of a class that is not open, and may not have been made yet."""
+    if not folder.is_dir():
+        return chapters()
+    with _settings_in_force(folder.resolve()) as config:
+        return chapters_of(CourseDirectory(config=config, log=QUIET))
 
 
 def _has_late_plugin(config: Config) -> bool:

@@ -15,7 +15,9 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
@@ -102,15 +104,17 @@ class Policy(_Table):
     chapters: dict[str, ChapterRules] = {}
     students: dict[str, StudentRules] = {}
     groups: dict[str, list[Name]] = {}
+    _known: dict[str, Chapter] = PrivateAttr()
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
+    def _is_consistent(self, info: ValidationInfo) -> Self:
+        self._known = info.context or chapters()
         named = [("chapters", name) for name in self.chapters]
         for student, rules in self.students.items():
             named += [(f"students.{student}", one) for one in (*rules.extensions, *rules.excused)]
         for place, name in named:
-            if name not in chapters():
-                raise ValueError(f"[{place}]: {no_such('chapter', name, chapters())}")
+            if name not in self._known:
+                raise ValueError(f"[{place}]: {no_such('chapter', name, self._known)}")
         for member in _repeated(one for members in self.groups.values() for one in members):
             theirs = [name for name, members in self.groups.items() if member in members]
             raise ValueError(f"[groups]: {member} is listed twice, in {' and '.join(theirs)}.")
@@ -121,7 +125,7 @@ class Policy(_Table):
     @property
     def assigned(self) -> list[Chapter]:
         """The chapters that this class does."""
-        return [one for one in chapters().values() if self.chapter(one.id).assigned]
+        return [one for one in self._known.values() if self.chapter(one.id).assigned]
 
     @property
     def left(self) -> set[str]:
@@ -167,15 +171,15 @@ _WANTED = {
 }
 
 
-def read_policy(root: Path) -> Policy:
-    """A class's policy, or an error that names what is wrong in it."""
+def read_policy(root: Path, known: dict[str, Chapter] | None = None) -> Policy:
+    """A class's policy, or an error that names what is wrong in it. `known` are its chapters."""
     file = root / POLICY
     if not file.exists():
-        return Policy()
+        return Policy.model_validate({}, context=known)
     if file.stat().st_size > MAX_BYTES:
         raise UserError(f"{file} is larger than {MAX_BYTES >> 20} MB.")
     try:
-        return Policy.model_validate(tomllib.loads(decoded(file.read_bytes())))
+        return Policy.model_validate(tomllib.loads(decoded(file.read_bytes())), context=known)
     except ValidationError as error:
         raise refusal(root, map(_fault, error.errors())) from None
     except UnicodeDecodeError as error:

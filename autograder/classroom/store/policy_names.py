@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from functools import cache
 
-from nbgrader import utils
 from sqlalchemy import select
 
-from autograder.catalogue import Chapter, Exercise, chapters
-from autograder.classroom.store.assignment import check_call, read_source
+from autograder.catalogue import Chapter, Exercise
+from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.people import people_of
 from autograder.classroom.store.policy import no_such, refusal
@@ -32,7 +31,7 @@ def check_students(folder: ClassFolder) -> None:
     named += [(f"groups.{name}", one) for name, members in policy.groups.items() for one in members]
     known = set(folder.book.db.scalars(select(STUDENTS.c.id))) if named else set()
     if any(student not in known for _, student in named):
-        known.update(*(folder.owners("submitted", one) for one in chapters().values()))
+        known.update(*(folder.owners("submitted", one) for one in folder.chapters.values()))
     if wrong := [(place, student) for place, student in named if student not in known]:
         faults = [f"[{place}]: {no_such('student', one, known)}" for place, one in wrong[:10]]
         advice = "To add students, give `loopbook class init` a --roster."
@@ -48,9 +47,7 @@ def check_roster(folder: ClassFolder) -> None:
 def _of_drops(folder: ClassFolder, chapter: Chapter) -> Iterator[str]:
     known = {exercise.name for exercise in chapter.exercises}
     if others := set(folder.policy.chapter(chapter.id).drop) - known:
-        for cell in read_source(folder.source(chapter)).cells:
-            if (utils.is_grade(cell) or utils.is_task(cell)) and not check_call(cell):
-                known.add(cell.metadata.nbgrader.grade_id)
+        known |= {one.title for one in assignment_in(folder, chapter).scored}
     for name in sorted(others - known):
         yield f"in drop, {no_such('exercise or cell with points', name, known)}"
 

@@ -11,6 +11,7 @@ from sqlalchemy import insert, select
 
 from autograder.classroom.store.assignment import Assignment
 from autograder.classroom.store.gradebook import Ledger
+from autograder.classroom.store.master import Master
 from autograder.classroom.store.rows import (
     COMMENTS,
     GRADES,
@@ -27,24 +28,29 @@ def save_cells(book: Gradebook, assignment: Assignment) -> None:
     with one_transaction(book):
         Ledger(book, assignment.chapter).reprice(assignment.points)
         book.update_or_create_assignment(name)
-        kernel = json.dumps(assignment.notebook.metadata.get("kernelspec", {}))
-        notebook = book.update_or_create_notebook(name, name, kernelspec=kernel)
-        saved = {row.id for cell in assignment.notebook.cells for row in _save(book, name, cell)}
-        book.db.expire_all()
-        for cell in [*notebook.source_cells, *notebook._base_cells]:
-            if cell.id not in saved:
-                _remove(book, cell)
-        handed_in = select(HANDED_IN_NOTEBOOKS.c.id).filter_by(notebook_id=notebook.id)
-        for table, cell_id in cells_of(book, notebook.id).values():
-            have = select(table.c.notebook_id).filter_by(cell_id=cell_id)
-            lacking = handed_in.where(HANDED_IN_NOTEBOOKS.c.id.not_in(have))
-            for row in book.db.execute(lacking).all():
-                book.db.execute(insert(table).values(cell_id=cell_id, notebook_id=row.id))
+        for master in assignment.masters:
+            _save_notebook(book, master)
 
 
-def _save(book: Gradebook, chapter: str, cell: NotebookNode) -> Iterator[Any]:
+def _save_notebook(book: Gradebook, master: Master) -> None:
+    kernel = json.dumps(master.notebook.metadata.get("kernelspec", {}))
+    notebook = book.update_or_create_notebook(master.name, master.chapter.id, kernelspec=kernel)
+    saved = {row.id for cell in master.notebook.cells for row in _save(book, master, cell)}
+    book.db.expire_all()
+    for cell in [*notebook.source_cells, *notebook._base_cells]:
+        if cell.id not in saved:
+            _remove(book, cell)
+    handed_in = select(HANDED_IN_NOTEBOOKS.c.id).filter_by(notebook_id=notebook.id)
+    for table, cell_id in cells_of(book, notebook.id).values():
+        have = select(table.c.notebook_id).filter_by(cell_id=cell_id)
+        lacking = handed_in.where(HANDED_IN_NOTEBOOKS.c.id.not_in(have))
+        for row in book.db.execute(lacking).all():
+            book.db.execute(insert(table).values(cell_id=cell_id, notebook_id=row.id))
+
+
+def _save(book: Gradebook, master: Master, cell: NotebookNode) -> Iterator[Any]:
     marks = cell.metadata.get("nbgrader", {})
-    where = marks.get("grade_id"), chapter, chapter
+    where = marks.get("grade_id"), master.name, master.chapter.id
     scored = {"max_score": float(marks.get("points", 0)), "cell_type": cell.cell_type}
     if utils.is_grade(cell):
         yield book.update_or_create_grade_cell(*where, **scored)

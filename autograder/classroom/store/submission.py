@@ -12,9 +12,10 @@ from typing import TypeAlias
 from autograder.catalogue import Chapter
 from autograder.classroom.store.entries import MAX_OWN_BYTES, MAX_OWN_FILES, TOO_MUCH, in_folder
 from autograder.classroom.store.moments import read_moment
+from autograder.classroom.store.own_notebooks import Misplaced, read_upload, written_in
 from autograder.classroom.store.receipt import RECEIPT, Doubt, Receipt
 from autograder.errors import UserError
-from autograder.notebooks.reader import SavedNotebook, Unreadable, master, parse_notebook
+from autograder.notebooks.reader import SavedNotebook, Unreadable, master
 from course.support.atomic import write_atomically
 from course.support.text import decoded
 
@@ -23,7 +24,6 @@ Files: TypeAlias = dict[str, bytes]
 TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"
 # What nbgrader's exchange needs beside a feedback page, to return it.
 STAMPS = (TIMESTAMP, SECRET)
-_OTHER_CHAPTER = "it is chapter"
 _OURS = (*STAMPS, RECEIPT)
 
 
@@ -121,30 +121,27 @@ class Submission:
         """The text of its timestamp."""
         return decoded(self.stamps.get(TIMESTAMP, b""), "replace").strip()
 
-    def others(self, notebook: str) -> Files:
-        """All its files but this one."""
-        return {name: data for name, data in self.files.items() if name != notebook}
-
-    def choose(self, chapter: Chapter) -> tuple[str, SavedNotebook, list[str]]:
-        """The notebook to grade: its path, its content, and what to remark on the choice."""
+    def choose(self, chapter: Chapter) -> "Choice":
+        """The notebooks to grade. One may be absent, unless it could be a file that is damaged."""
         readable, faults = self.notebooks(chapter)
-        if not readable:
-            said = [f"{name} is unreadable: {why}" for name, why in faults.items()]
+        said = {name: f"{name} is unreadable: {why}" for name, why in faults.items()}
+        absent = [name for name in chapter.notebooks if name not in readable]
+        if not readable or (absent and self.broken(chapter)):
             listed = ", ".join(list(self.files)[:5]) or "nothing"
-            raise UserError("; ".join(said[:3]) or f"there is no notebook in it, only {listed}")
-        exact = f"{chapter.id}.ipynb"
-        worked = {name: one for name, one in readable.items() if own_code(one)} or readable
-        name = exact if exact in worked else next(iter(worked))
-        rivals = [other for other, one in worked.items() if own_code(one) != own_code(worked[name])]
-        if rivals and name != exact:
             raise UserError(
-                f"{' and '.join([name, *rivals[:3]])} hold different answers, and nothing says "
-                f"which counts. Rename one to {exact}"
+                "; ".join([*said.values()][:3]) or f"there is no notebook in it, only {listed}"
             )
-        remarks = [f"{other} holds other answers than {name}, which counts." for other in rivals]
-        if exact in faults:
-            remarks.append(f"{name} counts, because {exact} is unreadable: {faults[exact]}.")
-        return name, worked[name], remarks
+        choice = Choice({}, {}, dict(self.files), [])
+        for wanted, found in readable.items():
+            exact, name = f"{wanted}.ipynb", _one_of(wanted, found, choice.remarks)
+            if exact in faults:
+                choice.remarks.append(f"{name} counts, because {said[exact]}.")
+            choice.paths[wanted], choice.notebooks[wanted] = name, found[name]
+            del choice.others[name]
+        for wanted in absent:
+            choice.notebooks[wanted] = SavedNotebook(Path(wanted), chapter, [], {})
+            choice.remarks.append(f"{wanted}.ipynb was not handed in, and earns nothing.")
+        return choice
 
     def beside(self, notebook: str) -> Files:
         """The files in and below a notebook's folder, which its code may import or read."""
@@ -154,24 +151,49 @@ class Submission:
 
     def broken(self, chapter: Chapter) -> dict[str, str]:
         """The files that may be meant as this chapter's notebook, and why each cannot be read."""
-        faults = self.notebooks(chapter)[1]
-        return {name: why for name, why in faults.items() if not why.startswith(_OTHER_CHAPTER)}
+        faults = self.notebooks(chapter)[1].items()
+        return {name: str(why) for name, why in faults if not isinstance(why, Misplaced)}
 
-    def notebooks(self, chapter: Chapter) -> tuple[dict[str, SavedNotebook], dict[str, str]]:
-        """This chapter's notebooks, and for each other file that should be one, why it is not."""
-        readable, faults = {}, dict(self.receipt.refused)
+    def notebooks(
+        self, chapter: Chapter
+    ) -> tuple[dict[str, dict[str, SavedNotebook]], dict[str, Unreadable]]:
+        """For each of a chapter's notebooks, the files that hold it. And why others hold none."""
+        readable: dict[str, dict[str, SavedNotebook]] = {}
+        faults = {name: Unreadable(why) for name, why in self.receipt.refused.items()}
         for name, data in self.files.items():
             if is_notebook(name, data):
                 try:
-                    notebook = parse_notebook(data, Path(name))
-                    if notebook.chapter != chapter:
-                        raise Unreadable(
-                            f"{_OTHER_CHAPTER} {notebook.chapter.id}, not {chapter.id}"
-                        )
-                    readable[name] = notebook
+                    wanted, notebook = read_upload(data, Path(name), chapter)
+                    readable.setdefault(wanted, {})[name] = notebook
                 except Unreadable as error:
-                    faults[name] = str(error)
+                    faults[name] = error
         return readable, faults
+
+
+@dataclass(frozen=True)
+class Choice:
+    """By the names of a chapter's notebooks. One that is absent has no path and no cells."""
+
+    paths: dict[str, str]
+    notebooks: dict[str, SavedNotebook]
+    # The submission's other files.
+    others: Files
+    remarks: list[str]
+
+
+def _one_of(wanted: str, found: dict[str, SavedNotebook], remarks: list[str]) -> str:
+    """Which of the files that hold one notebook counts."""
+    exact, work = f"{wanted}.ipynb", {name: work_in(one, wanted) for name, one in found.items()}
+    worked = {name: cells for name, cells in work.items() if cells} or work
+    name = exact if exact in worked else next(iter(worked))
+    rivals = [other for other, cells in worked.items() if cells != worked[name]]
+    if rivals and name != exact:
+        raise UserError(
+            f"{' and '.join([name, *rivals[:3]])} hold different answers, and nothing says "
+            f"which counts. Rename one to {exact}"
+        )
+    remarks += [f"{other} holds other answers than {name}, which counts." for other in rivals]
+    return name
 
 
 def write_files(folder: Path, files: Files) -> None:
@@ -213,6 +235,12 @@ def is_notebook(name: str, data: bytes) -> bool:
     if path.suffix.startswith(".ipynb"):
         return True
     return path.suffix in ("", ".json", ".txt") and (".ipynb" in path.name or b'"cells"' in data)
+
+
+def work_in(notebook: SavedNotebook, name: str) -> list[str]:
+    """What the student wrote in their form of the chapter's notebook of this name."""
+    own = [one for one in notebook.chapter.own if one.name == name]
+    return written_in(notebook, own[0]) if own else own_code(notebook)
 
 
 def own_code(notebook: SavedNotebook) -> list[str]:

@@ -11,6 +11,7 @@ import pytest
 
 from autograder.classroom.gradescope.run import grade_in
 from autograder.isolation.sandbox.scratch import Sandbox
+from tests.autograder.classroom import test_own_exercises as own
 from tests.classes import HALF_AGENT, loop, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
@@ -87,6 +88,19 @@ def test_without_a_sandbox_nothing_that_an_answer_says_is_shown(root, monkeypatc
     monkeypatch.setattr(Sandbox, "lets_read", True)
     assert "Swordfish" not in json.dumps(grade_in(root))
     assert grade_in(hand_in(root, {"w.ipynb": loop()}))["score"] == 8
+
+
+def test_an_assignment_of_the_instructors_own_keeps_its_hidden_tests(course, tmp_path):
+    test = own.check("twice", f"import helper\n{own.WITH_SECRET}", 3)
+    own.add(course, "hw 1", own.answer(), test, notebook="p")
+    write(course.root, {"source/hw 1/helper.py": ""})
+    release = own.released(course, "hw 1", "p")
+    course("gradescope", "hw 1")
+    shutil.unpack_archive(course.root / "exports/gradescope_hw 1.zip", tmp_path / "g/source")
+    for source, points in {own.RIGHT: 3, "def double(x):\n    return 4": 0}.items():
+        results = grade_in(hand_in(tmp_path / "g", {"w.ipynb": own.answered(release, source)}))
+        assert scores(results) == [("twice", points, "after_published")]
+        assert results["score"] == points and "pelican" not in json.dumps(results)
 
 
 @pytest.mark.parametrize("files", [{}, {"w.ipynb": "{"}, {"essay.pdf": "%PDF"}])

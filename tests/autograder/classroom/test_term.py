@@ -234,12 +234,6 @@ def test_a_written_answer_waits_for_its_grade(graded):
     assert "given by hand" in graded("grade", code=2)
 
 
-def test_a_test_cell_that_only_nbgrader_runs_is_refused(graded):
-    test = own_cell("mine", locked=True) | {"source": "assert run_agent"}
-    graded.change_source(lambda one: insert(one, "check-run_agent", test))
-    assert "a test of your own" in graded("grade", code=2)
-
-
 def test_another_version_of_the_checks_is_named(graded):
     assert "version" not in graded("grade")
     write(graded.root, {"private/class.json": {"format": 1, "checks": "0.0.1+abc"}})
