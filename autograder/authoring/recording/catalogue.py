@@ -77,7 +77,10 @@ SCENES: dict[str, Demo | Benchmark] = {
         "The hybrid",
         1,
     ),
-    "patterns": Benchmark(
-        _TABLE, '{k: v for k, v in agents.items() if k != "Reflection"}', "tasks[:10]"
+    "patterns": Benchmark(_TABLE, "agents", "tasks[:10]"),
+    "told": Benchmark(
+        (*_TABLE, "the-claim-on-a-real-model-told"),
+        '{"Todo, told": told}',
+        "[task for task in tasks[:10] if task.steps > 3]",
     ),
 }

@@ -1,6 +1,7 @@
 """The recordings that ship."""
 
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -78,6 +79,40 @@ def test_the_trials_are_as_chapter_10_says():
     assert "read_file" not in tools_asked(loop) and "update_todos" not in tools_asked(todo)
     assert not loop[3].correct and "is 5 degrees" in loop[3].trace.model_calls[-1].reply["content"]
     assert planned[7].correct and [run.name for run in planned[7].trace.tool_runs] == ["read_file"]
+
+
+def test_reflections_trials_are_as_chapters_04_and_10_say():
+    trials = recorded("patterns/Reflection")
+    right = [[one.task.accepts(draft) for draft in drafts(one)] for one in trials]
+    steps = [set(pairwise(each)) for each in right]
+    assert [sum(step in each for each in steps) for step in [(True, False), (False, True)]] == [
+        9,
+        2,
+    ]
+    assert (sum(each[0] for each in right), sum(one.correct for one in trials)) == (17, 16)
+    assert all(len(each) > 1 for each in right if each[0])
+    shown = trials[22]
+    assert (right[22], shown.task.answer, shown.correct) == ([True, False], 3, False)
+    assert re.search(
+        r'"passed": true.*"The answer is incorrect',
+        shown.trace.model_calls[-1].reply["content"],
+        re.DOTALL,
+    )
+
+
+def test_the_trials_that_are_told_to_keep_a_list_are_as_chapter_10_says():
+    trials = recorded("told")
+    used = [[run.name for run in one.trace.tool_runs] for one in trials]
+    assert sorted(names.count("update_todos") for names in used) == [0] + [1] * 17
+    assert (sum(one.correct for one in trials), used.count(["update_todos"])) == (1, 10)
+    assert [one.task.steps for one in trials].index(7) == 6 and used[6] == ["update_todos"]
+    lists = [call.tool_calls for one in trials for call in one.trace.model_calls]
+    assert "[x]" not in str(lists).lower()
+
+
+def drafts(trial):
+    written = [call for call in trial.trace.model_calls if "tools" in call.request]
+    return [call.reply["content"] or "" for call in written if not call.tool_calls]
 
 
 def tools_asked(trials):
