@@ -72,6 +72,8 @@ class Chapter:
     module: str
     exercises: tuple[Exercise, ...]
     own: tuple[OwnNotebook, ...] = field(default=(), compare=False)
+    # The files of the instructor's notebooks that have no points, which the others may run.
+    helpers: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def is_courses(self) -> bool:
@@ -85,7 +87,7 @@ class Chapter:
 
     def prefix(self, notebook: str) -> str:
         """What the names of a notebook's cells begin with, so that no two are alike."""
-        return "" if notebook == self.notebooks[0] else f"{notebook}/"
+        return "" if notebook == self.id else f"{notebook}/"
 
     @property
     def text_file(self) -> Path:

@@ -47,7 +47,10 @@ def parse_verdict(text: str) -> Verdict:
             feedback = str(value.get("feedback") or "")
             verdicts.append(Verdict(word == "true", read_score(value.get("score")), feedback))
     if not verdicts:
-        raise ValueError('I found no verdict. Reply with a JSON object that has "passed".')
+        raise ValueError(
+            "I could not read your verdict. "
+            'Send it again as valid JSON, with "passed" (true or false).'
+        )
     if len({verdict.passed for verdict in verdicts}) > 1:
         raise ValueError("Your reply holds verdicts that disagree. Send exactly one.")
     return verdicts[-1]

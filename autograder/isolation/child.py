@@ -2,7 +2,7 @@
 
 It reads an `Order` as one line of JSON, and answers with a line for each of these:
 `{"begin": what}` before a statement or a check, `{"report": ..., "outside": files}` after an
-exercise, `{"test": name, "report": outputs}` after an instructor's test cell, `{"flag": text}`, and
+exercise, `{"cell": number, "report": outputs}` after a cell that is played, `{"flag": text}`, and
 last `{"end": why}` or `{"error": text}`. The first line is its `{"pid": number}`, and any line may
 also have what `strain.Strain` has noticed since the one before.
 """
@@ -13,10 +13,9 @@ import mmap
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -35,7 +34,6 @@ from autograder.notebooks.flags import flags_in
 from autograder.notebooks.program import learners_code
 from autograder.notebooks.reader import SavedNotebook
 from autograder.notebooks.script import script_of
-from course.support.json_data import Json
 
 # With less memory than this left to take, the next answer could fail for no fault of its own.
 HEADROOM = 128 * 1024 * 1024
@@ -90,9 +88,14 @@ def serve(
         _silence()
         cells = _unpack(order)
         Overlay(Path(order.scratch), covers).apply()
-        if order.tests:
-            for name, outputs in _played(order, cells, announce):
-                send(test=name, report=outputs)
+        if order.unplayed:
+            from autograder.isolation.playback import Playback
+
+            shell = Playback.instance()
+            for cell in cells:
+                outputs = shell.play(cell, order.cell_seconds, announce)
+                if cell.number in order.unplayed:
+                    send(cell=cell.number, report=outputs)
             leave(end="done")
         notebook = SavedNotebook(Path(order.folder), chapters()[order.chapter], cells, {})
         outside = _outside_files(order, notebook)
@@ -131,19 +134,6 @@ def _unpack(order: Order) -> list[Cell]:
     Tokens.class_seed = order.seed
     os.environ[TIME_LIMIT] = str(order.seconds)
     return [Cell(number, raw) for number, raw in order.cells]
-
-
-def _played(
-    order: Order, cells: list[Cell], announce: Callable[[str], None]
-) -> Iterator[tuple[str, list[Json]]]:
-    from autograder.isolation.playback import Playback
-
-    shell, left = Playback.instance(), set(order.tests)
-    for cell in takewhile(lambda _: left, cells):
-        outputs = shell.play(cell, order.cell_seconds, announce)
-        if cell.grade_id in left:
-            left.remove(cell.grade_id)
-            yield cell.grade_id, outputs
 
 
 def _outside_files(order: Order, notebook: SavedNotebook) -> Callable[[], list[str]]:

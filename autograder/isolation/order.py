@@ -2,7 +2,10 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, Literal, TypeAlias
+
+# One thing that a cell showed. A picture is a PNG in base 64.
+Output: TypeAlias = tuple[Literal["error", "stderr", "result", "stdout", "picture"], str]
 
 
 @dataclass
@@ -24,15 +27,15 @@ class Order:
     fatal: dict[str, str] = field(default_factory=dict)
     # For each exercise, those of its own checks that are left out.
     waived: dict[str, list[str]] = field(default_factory=dict)
-    # With these, no exercise is checked. Every cell runs, for up to `cell_seconds`, and what the
-    # cells of these names show is reported.
-    tests: list[str] = field(default_factory=list)
+    # The numbers of the cells that still need their outputs reported. With any, no exercise is
+    # checked, and every cell runs for up to `cell_seconds`.
+    unplayed: list[int] = field(default_factory=list)
     cell_seconds: float = 0
 
     @property
     def left(self) -> int:
         """How many reports are still to come."""
-        return len(self.exercises) + len(self.tests)
+        return len(self.exercises) + len(self.unplayed)
 
     @classmethod
     def read(cls, stream: IO[bytes]) -> "Order":

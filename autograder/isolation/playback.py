@@ -1,5 +1,6 @@
-"""Runs every cell of a notebook as a kernel would, and notes what nbgrader looks for in a test."""
+"""Runs a notebook's cells as a kernel would, and notes what each one shows."""
 
+import base64
 import io
 import os
 import signal
@@ -11,66 +12,103 @@ from contextlib import contextmanager
 from typing import Any
 
 from IPython.core.displayhook import DisplayHook
+from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from autograder.checking.watchdog import Stopped
 from autograder.isolation.interpreter import import_as_a_kernel_does
+from autograder.isolation.order import Output
 from autograder.notebooks.cells import Cell
-from course.support.json_data import Json
 
-MAX_TEXT = 4000
-MAX_OUTPUTS = 50
+# For each output, and each cell.
+MAX_TEXT, MAX_OUTPUTS = 4000, 20
+# The characters of a whole notebook's printing and pictures, on which no points hang.
+MAX_SHOWN = 4_000_000
 
 
-class _Stderr(io.TextIOBase):
+class _Screen:
+    """The outputs of the running cell."""
+
+    def __init__(self) -> None:
+        self.outputs: list[Output] = []
+        self._room = MAX_SHOWN
+
+    def show(self, kind: Any, text: str) -> None:
+        last = self.outputs[-1] if self.outputs else ("", "")
+        goes_on = kind == last[0] and kind in ("stdout", "stderr")
+        if kind != "picture":
+            text = (
+                text[-MAX_TEXT:] if kind == "error" else text[: MAX_TEXT - len(last[1]) * goes_on]
+            )
+        is_decisive = kind not in ("stdout", "picture")
+        if not is_decisive and len(text) > self._room:
+            return
+        if goes_on:
+            self.outputs[-1] = kind, last[1] + text
+        elif text and len(self.outputs) < MAX_OUTPUTS * (1 + is_decisive):
+            self.outputs.append((kind, text))
+        self._room -= len(text)
+
+
+_SCREEN = _Screen()
+
+
+class _Stream(io.TextIOBase):
     """One object for the whole run, because a logging handler holds on to it."""
 
     encoding = "utf-8"
 
-    def __init__(self, note: Callable[[Json], None]) -> None:
-        self._note = note
+    def __init__(self, name: str, number: int) -> None:
+        self._name, self._number = name, number
 
     def write(self, text: str) -> int:
-        if text:
-            self._note({"output_type": "stream", "name": "stderr", "text": text[:MAX_TEXT]})
+        _SCREEN.show(self._name, text)
         return len(text)
 
     def fileno(self) -> int:
-        return 2
+        return self._number
 
 
 class _ResultHook(DisplayHook):
+    def write_output_prompt(self) -> None:
+        pass
+
     def write_format_data(self, format_dict: Any, md_dict: Any = None) -> None:
-        text = str(format_dict.get("text/plain", ""))[:MAX_TEXT] or "None"
-        shell: Any = self.shell
-        shell.note({"output_type": "execute_result", "data": {"text/plain": text}})
+        _SCREEN.show("result", str(format_dict.get("text/plain", "")))
+
+
+class _Publisher(DisplayPublisher):
+    def publish(self, data: Any, *_: Any, **__: Any) -> None:
+        if picture := data.get("image/png"):
+            is_raw = isinstance(picture, bytes)
+            _SCREEN.show("picture", base64.b64encode(picture).decode() if is_raw else str(picture))
+        else:
+            _SCREEN.show("stdout", f"{data.get('text/plain', '')}\n")
+
+    def clear_output(self, wait: bool = False) -> None:
+        _SCREEN.outputs = []
 
 
 class Playback(InteractiveShell):
     """It takes over `__main__` and the streams, so make it in a process of its own."""
 
-    displayhook_class = _ResultHook
+    displayhook_class, display_pub_class = _ResultHook, _Publisher
     # The usual one needs a terminal.
     system = InteractiveShell.system_raw
 
     def __init__(self) -> None:
         config = Config({"HistoryManager": {"enabled": False}})
         super().__init__(ipython_dir=tempfile.mkdtemp(), config=config, colors="nocolor")
-        self._outputs: list[Json] = []
-        self._traceback = ""
-        sys.stderr = _Stderr(self.note)
+        sys.stdout, sys.stderr = _Stream("stdout", 1), _Stream("stderr", 2)
         os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
+        os.environ.setdefault("LOGNAME", "student")
         signal.signal(signal.SIGINT, signal.default_int_handler)
         import_as_a_kernel_does()
 
-    def note(self, output: Json) -> None:
-        """Add to what the running cell has shown."""
-        self._outputs += [output] * (len(self._outputs) < MAX_OUTPUTS)
-
-    def play(self, cell: Cell, seconds: float, announce: Callable[[str], None]) -> list[Json]:
-        """Its errors, its value and what it wrote to stderr, as a notebook stores them."""
-        self._outputs, self._traceback = [], ""
+    def play(self, cell: Cell, seconds: float, announce: Callable[[str], None]) -> list[Output]:
+        """Run one cell, for at most so long."""
+        _SCREEN.outputs = []
         try:
             announce(f"cell {cell.number}")
             with _interrupt_after(seconds):
@@ -78,12 +116,11 @@ class Playback(InteractiveShell):
             error = result.error_before_exec or result.error_in_exec
         except (Stopped, KeyboardInterrupt) as stopped:
             error = stopped
-        if error is None:
-            return self._outputs
-        said = self._traceback.strip() or f"{type(error).__name__}: {error}"
         if isinstance(error, KeyboardInterrupt):
-            said += f"\nThe cell was stopped after {seconds:g} seconds."
-        return [*self._outputs, {"output_type": "error", "text": said[-MAX_TEXT:]}]
+            _SCREEN.show("error", f"The cell was stopped after {seconds:g} seconds.")
+        elif error is not None and "error" not in dict(_SCREEN.outputs):
+            _SCREEN.show("error", f"{type(error).__name__}: {error}")
+        return _SCREEN.outputs
 
     def enable_gui(self, gui: object = None) -> None:
         """`%matplotlib` asks for this."""
@@ -93,7 +130,8 @@ class Playback(InteractiveShell):
         raise SystemExit
 
     def _showtraceback(self, etype: object, evalue: object, stb: list[str]) -> None:
-        self._traceback = "\n".join(stb)
+        """`%run` and `%%capture` show an error this way, and raise none."""
+        _SCREEN.show("error", "\n".join(stb).strip() or "An error.")
 
 
 @contextmanager

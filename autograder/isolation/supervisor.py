@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,13 +16,12 @@ from autograder.checking.watchdog import WALL_FACTOR, time_limit
 from autograder.diagnosis.report import Report
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
-from autograder.isolation.order import Order
+from autograder.isolation.order import Order, Output
 from autograder.isolation.strain import is_starved, names_a_shortage
 from autograder.notebooks.cells import Cell
 from autograder.notebooks.program import CELL_PATIENCE
 from autograder.notebooks.reader import SavedNotebook
 from autograder.process import AwakeClock
-from course.support.json_data import Json
 
 START_SECONDS = 120
 GRACE_SECONDS = 3
@@ -33,7 +32,7 @@ NOTEBOOK_PATIENCE = 300
 MAX_BYTES = 20 * 1024 * 1024
 MAX_FLAGS = 10
 
-_REPORT, _OUTPUTS = TypeAdapter(Report), TypeAdapter(list[Json])
+_REPORT, _OUTPUTS = TypeAdapter(Report), TypeAdapter(list[Output])
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,8 @@ class Marked:
     is_strained: bool = False
     # What was seen to be wrong with the machine meanwhile.
     fault: str = ""
-    # What each of an instructor's test cells showed.
-    shown: dict[str, list[Json]] = field(default_factory=dict)
+    # The outputs of the cells that were played, by number.
+    shown: dict[int, list[Output]] = field(default_factory=dict)
 
     @property
     def points(self) -> float:
@@ -92,20 +91,21 @@ def supervise(
 def play(
     chapter: Chapter,
     cells: list[Cell],
-    tests: list[str],
     seconds: float,
+    tests: int,
     launcher: Launcher,
     folder: Path,
     seed: str,
 ) -> Marked:
-    """Run these cells in `folder`, each for up to `seconds`, and see what the `tests` show."""
+    """Run these cells in `folder`, each for up to `seconds`. So many `tests` may use those up."""
     bare, place = [(cell.number, cell.bare) for cell in cells], str(folder.resolve())
     order = Order(chapter.id, bare, place, place, {}, seed, time_limit())
-    return _carry_out(replace(order, tests=[*tests], cell_seconds=seconds), launcher, folder)
+    order.unplayed, order.cell_seconds = [cell.number for cell in cells], seconds
+    return _carry_out(order, launcher, folder, seconds * (tests + 1))
 
 
-def _carry_out(order: Order, launcher: Launcher, path: Path) -> Marked:
-    names, job = list(order.exercises), _Job(order)
+def _carry_out(order: Order, launcher: Launcher, path: Path, more_seconds: float = 0) -> Marked:
+    names, job = list(order.exercises), _Job(order, more_seconds)
     try:
         while order.left:
             job.run(launcher)
@@ -126,14 +126,13 @@ def _carry_out(order: Order, launcher: Launcher, path: Path) -> Marked:
 class _Job:
     """One notebook's way through as many children as it takes."""
 
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: Order, more_seconds: float) -> None:
         self.order = order
         self.reports: list[Report] = []
         self.flags: list[str] = []
         self.outside: set[str] = set()
-        self.shown: dict[str, list[Json]] = {}
-        self._allowed = START_SECONDS + NOTEBOOK_PATIENCE * time_limit()
-        self._allowed += order.cell_seconds * (len(order.tests) + 1)
+        self.shown: dict[int, list[Output]] = {}
+        self._allowed = START_SECONDS + NOTEBOOK_PATIENCE * time_limit() + more_seconds
         self.is_strained, self.fault = False, ""
         self._clock, self._pid = AwakeClock(LOOK_EVERY), 0
         self._doing: str | None = None
@@ -189,10 +188,10 @@ class _Job:
             self._doing = str(message["begin"])
         if "flag" in message:
             self.flags = list(dict.fromkeys([*self.flags, str(message["flag"])[:300]]))[:MAX_FLAGS]
-        if "test" in message:
+        if "cell" in message:
             outputs = _OUTPUTS.validate_python(message["report"])
-            self.order.tests.remove(message["test"])
-            self.shown[message["test"]] = outputs
+            self.order.unplayed.remove(message["cell"])
+            self.shown[message["cell"]] = outputs
         elif "report" in message:
             report = _REPORT.validate_python(message["report"])
             if not {outcome.stage for outcome in report.outcomes} <= STAGE_NAMES.keys():

@@ -11,6 +11,8 @@ from course.support.text import encodable
 FORMAT_VERSION = 1
 # The key of Loopbook's own metadata, on the notebook and on each cell.
 KEY = "loopbook"
+# The tag of a cell that nbgrader does not run.
+SKIPPED = "skip-execution"
 
 # `setup` is given code, which is locked; `demo` is code that a learner may play with.
 Role: TypeAlias = Literal["text", "setup", "demo", "answer", "check"]
@@ -48,6 +50,12 @@ class Cell:
     def is_marked(self, *kinds: str) -> bool:
         """Whether nbgrader takes it for any of these: `grade`, `solution`, `task` or `locked`."""
         return any(dig(self.raw, "metadata", "nbgrader", kind) for kind in kinds)
+
+    @property
+    def is_skipped(self) -> bool:
+        """Whether it has that tag."""
+        tags = dig(self.raw, "metadata", "tags")
+        return isinstance(tags, list) and SKIPPED in tags
 
     @property
     def role(self) -> str:

@@ -17,6 +17,7 @@ from autograder.classroom.store.assignment import (
     cell_seconds,
     given_files,
     hidden_files,
+    source_notebooks,
 )
 from autograder.classroom.store.folder import CONFIG, EXPORTS, HIDDEN, SEED, ClassFolder
 from autograder.classroom.store.policy import POLICY
@@ -69,8 +70,7 @@ def _class(folder: ClassFolder, assignment: Assignment) -> Files:
     ]
     policy += [f"[chapters.{other}]\nassigned = false" for other in chapters() if other != chapter]
     hidden = hidden_files(folder, assignment).items()
-    sources = [folder.source(assignment.chapter, name) for name in assignment.chapter.notebooks]
-    source = given_files(folder, assignment) | {file.name: file.read_bytes() for file in sources}
+    source = given_files(folder, assignment) | source_notebooks(assignment)
     settings = {name: dict(folder.config.get(name, {})) for name in _SECTIONS}
     settings["Execute"] = {"timeout": cell_seconds(folder)}
     return {

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from nbformat import NotebookNode, from_dict
 
+from autograder.classroom.grading.outputs import as_stored, key_of
 from autograder.classroom.store.findings import Findings, Tested
 from autograder.classroom.store.master import Master, Scored
 from autograder.diagnosis.hidden import verdict_page
@@ -56,6 +57,9 @@ def fill_in(whole: NotebookNode, master: Master, result: Findings) -> None:
     """Give a repaired notebook the outputs that running its test cells would give."""
     whole.metadata[KEY].update(SIGNATURE)
     named = {master.name_of(Cell(0, cell)): cell for cell in whole.cells}
+    for cell in whole.cells if result.outputs else ():
+        if shown := result.outputs.get(key_of(master, Cell(0, cell))):
+            cell.outputs = as_stored(shown)
     for scored in master.scored:
         # Hidden tests stand in this notebook, so their errors may too.
         if page := page_of(replace(scored, is_secret=False), result):

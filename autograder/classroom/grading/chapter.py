@@ -185,7 +185,6 @@ class ChapterGrader:
     def _run(
         self, submission: Submission, choice: Choice, wholes: list[NotebookNode], result: Findings
     ) -> Findings:
-        tests: dict[str, Tested] = {}
         for master, whole in zip(self._assignment.masters, wholes, strict=True):
             path = choice.paths.get(master.name, "")
             beside = submission.beside(path)
@@ -195,10 +194,12 @@ class ChapterGrader:
                 notebook = replace(choice.notebooks[master.name], cells=kept)
                 result = self._check(beside | self._own.files, notebook, result)
             if not path:
-                tests |= dict.fromkeys(master.own_tests, Tested(0))
-            elif master.own_tests and not result.error:
-                tests |= self._own.mark(self._runner, master, whole, beside)
-        return replace(result, tests=tests)
+                nothing = dict.fromkeys(master.own_tests, Tested(0))
+                result = replace(result, tests=result.tests | nothing)
+            elif master.must_be_run and not result.error:
+                itself = {master.file.name: submission.files[path]}
+                result = self._own.mark(self._runner, master, whole, beside | itself, result)
+        return result
 
     def _check(self, files: Files, notebook: SavedNotebook, result: Findings) -> Findings:
         shown = self._runner.run(notebook, files, {})

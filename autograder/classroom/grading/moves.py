@@ -52,10 +52,11 @@ def move_of(
     assignment: Assignment, old: Record, new: Basis, result: Findings, is_new: bool
 ) -> Move | None:
     """In points before any late penalty. `is_new` says that it is other work than before."""
-    before = {k: mark.points or 0 for k, mark in old.marks.items() if _counts(assignment, k)}
-    after = {one.name: _points(one, old, result) for one in assignment.counted}
     graded_for = old.basis.graded_for or old.basis.points
-    worth = sum(graded_for.get(name, 0) for name in before), assignment.max_points
+    counted = [name for name in old.marks if name in graded_for and _counts(assignment, name)]
+    before = {name: old.marks[name].points or 0 for name in counted}
+    after = {one.name: _points(one, old, result) for one in assignment.counted}
+    worth = sum(graded_for[name] for name in before), assignment.max_points
     totals = [round(sum(points.values()), 6) for points in (before, after)]
     if totals[0] == totals[1] and worth[0] == worth[1]:
         return None

@@ -12,7 +12,7 @@ from autograder.classroom.grading.written import OWN, find_written, judged, with
 from autograder.classroom.store.assignment import Assignment
 from autograder.classroom.store.master import Master
 from autograder.classroom.store.submission import Choice, Files
-from autograder.notebooks.cells import KEY, Cell
+from autograder.notebooks.cells import KEY, SKIPPED, Cell
 from autograder.notebooks.merge import merged
 from autograder.notebooks.reader import SavedNotebook
 from course.support.text import encodable
@@ -40,7 +40,8 @@ def repaired(notebook: SavedNotebook, master: Master, others: Files) -> Notebook
     cells = (_in_our_order if master.is_courses else _in_their_order)(notebook, master)
     whole: NotebookNode = nbformat.from_dict({**master.notebook, "cells": list(cells)})
     whole.metadata.setdefault(KEY, {"chapter": master.chapter.id})
-    find_written(whole, master, others)
+    theirs = {name: data for name, data in others.items() if not master.has_beside_it(name, data)}
+    find_written(whole, master, theirs)
     return whole
 
 
@@ -132,7 +133,8 @@ def _paired(notebook: SavedNotebook, master: Master) -> dict[int, Cell]:
 
 def _loose(theirs: Cell, name: str) -> dict[str, Any]:
     kind = "code" if theirs.is_code else "markdown"
-    return _cell({"cell_type": kind, "id": name, "metadata": {}}, theirs)
+    metadata = {"tags": [SKIPPED]} if theirs.is_skipped else {}
+    return _cell({"cell_type": kind, "id": name, "metadata": metadata}, theirs)
 
 
 def _cell(model: dict[str, Any], theirs: Cell | None = None) -> dict[str, Any]:

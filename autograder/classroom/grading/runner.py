@@ -40,13 +40,13 @@ class Runner:
         self,
         chapter: Chapter,
         cells: list[Cell],
-        tests: list[str],
         seconds: float,
+        tests: int,
         files: Files,
         lost: Lost,
     ) -> Marked:
-        """The same for what an instructor's `tests` show, when all the cells are run."""
-        run = partial(play, chapter, cells, tests, seconds, self._launcher, seed=self._seed)
+        """The same for what these cells show, as `supervisor.play` runs them."""
+        run = partial(play, chapter, cells, seconds, tests, self._launcher, seed=self._seed)
         return self._settled(lambda: self._among(files, run), lost)
 
     def _settled(self, once: Callable[[], Marked], lost: Lost) -> Marked:

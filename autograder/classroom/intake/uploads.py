@@ -59,7 +59,8 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
     for name, data in choice.others.items():
         path = PurePosixPath(name)
         rival = any(text.startswith(f"{name} holds") for text in choice.remarks)
-        if path.is_relative_to(home) and (rival or not is_notebook(name, data)):
+        is_needed = rival or path.name in chapter.helpers or not is_notebook(name, data)
+        if path.is_relative_to(home) and is_needed:
             files[str(path.relative_to(home))] = data
         else:
             aside[name] = data

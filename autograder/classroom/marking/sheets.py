@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 from autograder.authoring.stubs import solved
@@ -110,13 +109,16 @@ def _row(key: str, slip: Slip, cell: Cell) -> ExportRow:
 
 
 def _guide(folder: ClassFolder, chapter: Chapter, questions: list[str]) -> str:
-    """A question is taken to be the cell above its answer."""
+    """A question is taken to be the last text above its answer."""
     parts = []
     for notebook in chapter.notebooks:
         cells = [Cell(0, cell) for cell in read_source(folder.source(chapter, notebook)).cells]
-        for above, cell in pairwise([Cell(0, {}), *cells]):
+        above = ""
+        for cell in cells:
             if (name := chapter.prefix(notebook) + cell.grade_id) in questions:
-                parts.append(f"# {name}\n\n{above.source}\n\n---\n\n{solved(cell.source)}\n")
+                parts.append(f"# {name}\n\n{above}\n\n---\n\n{solved(cell.source)}\n")
+            elif not cell.is_code:
+                above = cell.source
     return encodable("\n".join(parts))
 
 

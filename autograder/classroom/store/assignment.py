@@ -16,6 +16,7 @@ from autograder.classroom.store.submission import digest_of
 from autograder.classroom.store.version import checks_version
 from autograder.diagnosis.hidden import hidden_file
 from autograder.notebooks.cells import Cell
+from autograder.notebooks.reader import read_notebook
 
 RELEASE, OWN_CHECKS = "a new release", "a change to your own checks"
 # The seconds that a cell gets where nbgrader's settings give no limit.
@@ -69,12 +70,22 @@ def assignment_in(folder: ClassFolder, chapter: Chapter) -> Assignment:
 
 
 def given_files(folder: ClassFolder, assignment: Assignment) -> dict[str, bytes]:
-    """The files that nbgrader puts beside a notebook, if the instructor's tests may need them."""
-    if not any(master.own_tests for master in assignment.masters):
+    """The instructor's files that lie beside a notebook as it runs. None of them has an answer."""
+    if not any(master.must_be_run for master in assignment.masters):
         return {}
     place = folder.source(assignment.chapter).parent
-    found = map(Path, sorted(utils.find_all_files(str(place), [*folder.course.ignore, "*.ipynb"])))
-    return {file.relative_to(place).as_posix(): file.read_bytes() for file in found}
+    found = [*map(Path, utils.find_all_files(str(place), [*folder.course.ignore, "*.ipynb"]))]
+    for file in (place / name for name in assignment.chapter.helpers):
+        cells = read_notebook(file, assignment.chapter).cells
+        found += [file] * (not any(cell.is_marked("solution") for cell in cells))
+    return {file.relative_to(place).as_posix(): file.read_bytes() for file in sorted(found)}
+
+
+def source_notebooks(assignment: Assignment) -> dict[str, bytes]:
+    """The instructor's notebooks, with their answers."""
+    files = [master.file for master in assignment.masters]
+    files += [files[0].with_name(name) for name in assignment.chapter.helpers]
+    return {file.name: file.read_bytes() for file in files}
 
 
 def cell_seconds(folder: ClassFolder) -> float:

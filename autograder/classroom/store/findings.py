@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from autograder.catalogue import Chapter
 from autograder.classroom.store.folder import ClassFolder
 from autograder.diagnosis.report import Report
+from autograder.isolation.order import Output
 from course.support.atomic import write_atomically
 from course.support.json_data import Json
 
@@ -39,6 +40,8 @@ class Findings:
     # For each cell that an earlier release graded higher, the share of its points that it keeps.
     kept: dict[str, float] = field(default_factory=dict)
     tests: dict[str, Tested] = field(default_factory=dict)
+    # What the other cells of such a notebook showed, under `outputs.key_of` each.
+    outputs: dict[str, list[Output]] = field(default_factory=dict)
 
     def is_of(self, work: str) -> bool:
         """Whether this work was graded."""

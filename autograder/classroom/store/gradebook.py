@@ -120,19 +120,17 @@ class Ledger:
 
     def __init__(self, book: Gradebook, chapter: Chapter) -> None:
         self._book = book
-        self._assignment = row = find(book, rows.ASSIGNMENTS, name=chapter.id)
-        # By the prefix of their cells' names. The first has none, and a basis is noted under it.
-        self._notebooks = {
-            chapter.prefix(name): found
-            for name in chapter.notebooks
-            if (found := row and find(book, rows.NOTEBOOKS, name=name, assignment_id=row.id))
-        }
-        self._notebook: Any = self._notebooks.get("")
-        self._cells = {key: rows.cells_of(book, one.id) for key, one in self._notebooks.items()}
+        self._chapter, self._assignment = chapter, find(book, rows.ASSIGNMENTS, name=chapter.id)
+        of_it = select(rows.NOTEBOOKS).filter_by(assignment_id=getattr(self._assignment, "id", ""))
+        # Also those that have left the source. By their cells' prefix, so the course's is first.
+        ids = {chapter.prefix(row.name): row.id for row in book.db.execute(of_it)}
+        self._notebooks = dict(sorted(ids.items()))
+        self._cells = {prefix: rows.cells_of(book, one) for prefix, one in ids.items()}
+        self._prefixes = [chapter.prefix(name) for name in chapter.notebooks]
         self._points = {
             prefix + name: points
-            for prefix, notebook in self._notebooks.items()
-            for name, points in rows.points_in(book, notebook.id).items()
+            for prefix in self._prefixes
+            for name, points in rows.points_in(book, ids.get(prefix, "")).items()
         }
 
     def write(
@@ -154,13 +152,13 @@ class Ledger:
             ensure(book, rows.STUDENTS, id=student)
             whole = ensure(book, HANDED_IN, assignment_id=self._assignment.id, student_id=student)
             own, *others = [
-                ensure(book, HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=one.id)
-                for one in self._notebooks.values()
+                ensure(book, HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=one)
+                for one in map(self._notebooks.__getitem__, self._prefixes)
             ]
             change(book, HANDED_IN, whole, timestamp=timestamp)
             outdated = self._note(own, basis, is_new).outdated
             for prefix, notebook, row in zip(
-                self._notebooks, notebooks, [own, *others], strict=True
+                self._prefixes, notebooks, [own, *others], strict=True
             ):
                 for cell in notebook.cells:
                     self._write_cell(prefix, cell, row.id, outdated)
@@ -179,10 +177,13 @@ class Ledger:
 
     def reprice(self, points: dict[str, float]) -> None:
         """Call this before the cells get other points, for which no mark so far was given."""
-        if self._notebook and points != self._points:
-            handed_in = select(HANDED_IN_NOTEBOOKS).filter_by(notebook_id=self._notebook.id)
-            for own in self._book.db.execute(handed_in).all():
-                old = self._basis(own.id)
+        if points != self._points:
+            theirs = HANDED_IN_NOTEBOOKS.c.notebook_id.in_(self._notebooks.values())
+            found = self._book.db.execute(select(HANDED_IN_NOTEBOOKS).where(theirs))
+            first = self._notebooks.get("") if self._chapter.is_courses else None
+            each = {own.assignment_id: own for own in found if first in (None, own.notebook_id)}
+            for own in each.values():
+                old = self._basis(own)
                 new = replace(old, points=points, graded_for=old.graded_for or old.points)
                 self._note(own, new, False)
 
@@ -208,7 +209,7 @@ class Ledger:
         whole, own = self._rows(student)
         if not own:
             return None
-        basis = self._basis(own.id)
+        basis = self._basis(own)
         marks = {
             name: Mark(row.auto_score, *_given(row), _is_outdated(basis, name, row))
             for name, row in self._grades(own)
@@ -221,31 +222,38 @@ class Ledger:
         return Record(marks, comments, whole.timestamp, whole.extension or timedelta(), basis)
 
     def _rows(self, student: str) -> tuple[Any, Any]:
-        book, notebook = self._book, self._notebook
-        whole = notebook and find(
-            book, HANDED_IN, assignment_id=self._assignment.id, student_id=student
+        """The row of their hand-in, and that of its first notebook."""
+        book, assignment = self._book, self._assignment
+        whole = assignment and find(
+            book, HANDED_IN, assignment_id=assignment.id, student_id=student
         )
-        return whole, whole and find(
-            book, HANDED_IN_NOTEBOOKS, assignment_id=whole.id, notebook_id=notebook.id
-        )
+        own = (self._notebook_in(whole.id, one) for one in self._notebooks.values() if whole)
+        return whole, next(filter(None, own), None)
 
-    def _grades(self, first: Any, wanted: Any = GRADES) -> Iterator[tuple[str, Any]]:
-        """The rows of a whole hand-in, given that of its first notebook."""
+    def _notebook_in(self, hand_in: str, notebook: str) -> Any:
+        return find(self._book, HANDED_IN_NOTEBOOKS, assignment_id=hand_in, notebook_id=notebook)
+
+    def _key(self, own: Any) -> str:
+        """Where its basis is noted. An instructor's notebooks may come and go."""
+        return str(own.id if self._chapter.is_courses else own.assignment_id)
+
+    def _grades(self, one: Any, wanted: Any = GRADES) -> Iterator[tuple[str, Any]]:
+        """The rows of a whole hand-in, given that of one of its notebooks."""
         for prefix, notebook in self._notebooks.items():
-            keys = {"assignment_id": first.assignment_id, "notebook_id": notebook.id}
-            own = find(self._book, HANDED_IN_NOTEBOOKS, **keys) if prefix else first
+            is_it = one.notebook_id == notebook
+            own = one if is_it else self._notebook_in(one.assignment_id, notebook)
             for (name, _), (table, cell_id) in self._cells[prefix].items() if own else ():
                 if table is wanted and (
                     row := find(self._book, table, cell_id=cell_id, notebook_id=own.id)
                 ):
                     yield prefix + name, row
 
-    def _basis(self, own_id: str) -> Basis:
-        note = rows.read_note(self._book, own_id)
+    def _basis(self, own: Any) -> Basis:
+        note = rows.read_note(self._book, self._key(own))
         return _BASIS.validate_json(note) if note else Basis(points=self._points)
 
     def _note(self, own: Any, new: Basis, is_new: bool) -> Basis:
-        old, outdated = self._basis(own.id), {}
+        old, outdated = self._basis(own), {}
         is_new = old.work != new.work if old.work else is_new
         for name, grade in self._grades(own):
             is_other = is_new and old.judged.get(name) != new.judged.get(name)
@@ -257,7 +265,7 @@ class Ledger:
         is_resubmitted = old.is_resubmitted or (is_new and bool(old.work))
         new = replace(new, outdated=outdated, is_resubmitted=is_resubmitted)
         new = replace(new, moves=new.moves or old.moves)
-        rows.write_note(self._book, own.id, _BASIS.dump_json(new).decode())
+        rows.write_note(self._book, self._key(own), _BASIS.dump_json(new).decode())
         return new
 
     def _write_cell(

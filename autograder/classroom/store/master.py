@@ -48,10 +48,20 @@ class Master:
     """`notebook` has stubs and checksums as in a release, and still has its hidden tests."""
 
     chapter: Chapter
-    name: str
+    file: Path
     notebook: NotebookNode
     # Each cell's text as students get it.
     released: list[str]
+
+    @property
+    def name(self) -> str:
+        """nbgrader's name for it."""
+        return self.file.stem
+
+    def has_beside_it(self, name: str, data: bytes) -> bool:
+        """Whether a student's file is only one of the instructor's, come back."""
+        file = self.file.parent / name
+        return name in self.chapter.helpers or (file.is_file() and file.read_bytes() == data)
 
     @property
     def is_courses(self) -> bool:
@@ -99,6 +109,14 @@ class Master:
     def own_tests(self) -> dict[str, Scored]:
         """The instructor's ordinary test cells, by name."""
         return {scored.name: scored for scored in self.scored if scored.kind == "own"}
+
+    @property
+    def must_be_run(self) -> bool:
+        """Whether it has such tests, or code whose output a marker will want to see."""
+        by_hand = (
+            c.is_code and c.is_marked("solution") and c.is_marked("grade") for c in self.cells
+        )
+        return bool(self.own_tests) or any(by_hand)
 
 
 @dataclass(frozen=True)
@@ -170,4 +188,4 @@ def load_master(chapter: Chapter, file: Path, root: Path, config: Config) -> Mas
     notebook.nbformat_minor = max(notebook.nbformat_minor, _CELL_IDS_SINCE)
     for number, cell in enumerate(notebook.cells):
         cell.setdefault("id", f"cell-{number}")
-    return Master(chapter, file.stem, notebook, [cell.source for cell in released.cells])
+    return Master(chapter, file, notebook, [cell.source for cell in released.cells])

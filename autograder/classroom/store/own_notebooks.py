@@ -1,6 +1,7 @@
 """The notebooks that an instructor has added to `source/`, and which of them an upload is."""
 
 import glob
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from autograder.notebooks.reader import SavedNotebook, Unreadable, parse_noteboo
 
 # A notebook under another name must have this share of the marks of the one that it passes for.
 ALIKE = 0.5
+# As Jupyter and file managers name a duplicate.
+_COPY = re.compile(r"(?i)[- ]copy ?\d*$")
 
 
 class Misplaced(Unreadable):
@@ -28,8 +31,10 @@ def chapters_of(course: CourseDirectory) -> dict[str, Chapter]:
         chapter = found.get(name, Chapter(name, "", ()))
         place = Path(course.format_path(course.source_directory, ".", name))
         files = [file for file in sorted(place.glob("[!.]*.ipynb")) if str(file).isprintable()]
-        if own := tuple(filter(None, (_own(file, chapter) for file in files))):
-            found[name] = replace(chapter, own=own)
+        others = [file for file in files if not (chapter.is_courses and file.stem == name)]
+        chapter = _with_own(chapter, [file for file in others if not _COPY.search(file.stem)])
+        if chapter.own or chapter.is_courses:
+            found[name] = chapter
     return found
 
 
@@ -40,18 +45,20 @@ def names_at(pattern: str) -> set[str]:
     return {path[len(before) : len(path) - len(after)] for path in found}
 
 
-def _own(file: Path, chapter: Chapter) -> OwnNotebook | None:
-    """None for the course's notebook, a spare copy of it, and one that has nothing to grade."""
-    if chapter.is_courses and file.stem == chapter.id:
-        return None
-    # One that cannot be read is kept, so that no grade is made without it.
-    with suppress(Unreadable):
-        notebook = read_notebook(file, chapter)
-        has_points = any(cell.is_marked("grade", "task") for cell in notebook.cells)
-        if not has_points or _is_the_courses(notebook):
-            return None
-        return OwnNotebook(file.stem, _marks(notebook.cells))
-    return OwnNotebook(file.stem, frozenset())
+def _with_own(chapter: Chapter, files: list[Path]) -> Chapter:
+    own, helpers = [], []
+    for file in files:
+        try:
+            notebook = read_notebook(file, chapter)
+        except Unreadable:
+            # It is kept, so that no grade is made without it.
+            own.append(OwnNotebook(file.stem, frozenset()))
+            continue
+        if not any(cell.is_marked("grade", "task") for cell in notebook.cells):
+            helpers.append(file.name)
+        elif not _is_the_courses(notebook):
+            own.append(OwnNotebook(file.stem, _marks(notebook.cells)))
+    return replace(chapter, own=tuple(own), helpers=tuple(helpers))
 
 
 def _is_the_courses(notebook: SavedNotebook) -> bool:
@@ -60,7 +67,11 @@ def _is_the_courses(notebook: SavedNotebook) -> bool:
 
 
 def _marks(cells: list[Cell]) -> frozenset[str]:
-    return frozenset(cell.grade_id or digest(cell.source) for cell in cells if cell.source.strip())
+    """Two notebooks may name their cells alike, so a test's first line counts too."""
+    written = [cell for cell in cells if cell.source.strip()]
+    tests = [cell for cell in written if cell.is_marked("grade") and not cell.is_marked("solution")]
+    lines = [cell.source.strip().splitlines()[0] for cell in tests]
+    return frozenset([*(cell.grade_id or digest(cell.source) for cell in written), *lines])
 
 
 def read_upload(data: bytes, path: Path, chapter: Chapter) -> tuple[str, SavedNotebook]:
@@ -86,7 +97,8 @@ def _own_name(notebook: SavedNotebook) -> str:
     shares = {
         one.name: len(one.marks & marks) / max(1, len(one.marks)) for one in notebook.chapter.own
     }
-    best = max(shares, key=lambda name: (shares[name], name == stem))
+    sizes = {one.name: len(one.marks) for one in notebook.chapter.own}
+    best = max(shares, key=lambda name: (shares[name], sizes[name], name == stem))
     return best if shares[best] > ALIKE else stem if stem in shares else ""
 
 

@@ -161,7 +161,7 @@ class Submission:
         readable: dict[str, dict[str, SavedNotebook]] = {}
         faults = {name: Unreadable(why) for name, why in self.receipt.refused.items()}
         for name, data in self.files.items():
-            if is_notebook(name, data):
+            if is_notebook(name, data) and Path(name).name not in chapter.helpers:
                 try:
                     wanted, notebook = read_upload(data, Path(name), chapter)
                     readable.setdefault(wanted, {})[name] = notebook

@@ -5,7 +5,7 @@ import pytest
 
 from autograder.classroom.intake import zips
 from autograder.classroom.store import entries
-from autograder.classroom.store.assignment import CheckCall
+from autograder.classroom.store.master import CheckCall
 from tests.classes import HALF_AGENT, as_bytes, loop, write, zipped
 from tests.notebooks import code, insert, right, scratch, starter
 

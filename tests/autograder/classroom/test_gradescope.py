@@ -99,7 +99,7 @@ def test_an_assignment_of_the_instructors_own_keeps_its_hidden_tests(course, tmp
     shutil.unpack_archive(course.root / "exports/gradescope_hw 1.zip", tmp_path / "g/source")
     for source, points in {own.RIGHT: 3, "def double(x):\n    return 4": 0}.items():
         results = grade_in(hand_in(tmp_path / "g", {"w.ipynb": own.answered(release, source)}))
-        assert scores(results) == [("twice", points, "after_published")]
+        assert scores(results) == [("p/twice", points, "after_published")]
         assert results["score"] == points and "pelican" not in json.dumps(results)
 
 

@@ -4,6 +4,7 @@ import copy
 import json
 import sys
 
+import nbformat
 import pytest
 
 from tests.classes import loop, write
@@ -81,7 +82,9 @@ def as_under_stock(course, tmp_path, name):
     twin = course.copy(tmp_path / "twin")
     course("grade")
     nbgrader(twin.root, "autograde", name)
-    assert scores(course, name) == scores(twin, name)
+    ours, stocks = scores(course, name), scores(twin, name)
+    for student in ours | stocks:
+        assert ours[student] == stocks[student]
     return course.exported(name), twin
 
 
@@ -128,6 +131,15 @@ WAYS = {
     "awaits": ("import asyncio\nawait asyncio.sleep(0)", 2),
     "asks": ("input()", 0),
     "exits": ("sys.exit(1)", 0),
+    "captured": ("%%capture\nassert False", 0),
+    "run": ("%run -i fails.py", 0),
+    "run_notebook": ("%run aid.ipynb\nassert LIB", 2),
+    "cleared": ("from IPython.display import *\nprint(file=sys.stderr)\nclear_output()", 2),
+    "flood": (
+        "for n in range(99):\n    display(Image(b'\\x89PNG' + bytes(9), format='png'))\n0",
+        0,
+    ),
+    "user": ("import getpass\nassert getpass.getuser() and open('hw.ipynb')", 2),
     "data": ("import helper\nassert open('data/n.txt').read() == helper.N == '7'", 2),
     "plots": ("%matplotlib inline\nimport matplotlib.pyplot as plt\nplt.plot([1])\nplt.show()", 2),
     "pickles": ("import pickle\nassert pickle.loads(pickle.dumps(double)) is double", 2),
@@ -141,8 +153,14 @@ WAYS = {
 def test_every_way_in_which_a_test_cell_ends(course, tmp_path):
     add(course, "hw", answer(), *(check(name, source, 2) for name, (source, _) in WAYS.items()))
     write(course.root, {"source/hw/helper.py": "N = '7'", "source/hw/data/n.txt": "7"})
-    course.submit("ann", answered(released(course, "hw")), "hw.ipynb", "hw")
-    course.submit("ann", "N = 'theirs'", "helper.py", "hw")
+    write(course.root, {"source/hw/fails.py": "assert False"})
+    add(course, "hw", plain("lib", "LIB = 1"), notebook="aid")
+    work = answered(released(course, "hw"))
+    work["cells"].insert(
+        1, plain("x", "double = None") | {"metadata": {"tags": ["skip-execution"]}}
+    )
+    files = {"hw.ipynb": work, "helper.py": "N = 0", "aid.ipynb": from_release(course, "hw", "aid")}
+    course.collect({f"ann/{name}": content for name, content in files.items()}, chapter="hw")
     as_under_stock(course, tmp_path, "hw")
     assert scores(course, "hw") == {"ann": {("hw", k): points for k, (_, points) in WAYS.items()}}
 
@@ -164,6 +182,7 @@ def test_a_notebook_of_their_own_through_a_term(homework):
     uploads = {"ann_1_1_p1-2.ipynb": answered(release), "bob_2_2_mine.ipynb": wrong}
     said = course.collect(uploads | {"cy_3_3_a.ipynb": loop()}, chapter="hw1", code=1)
     assert "neither the cells nor the name of p1.ipynb" in said
+    assert not (course.root / "submitted/1/hw1/p1-2.ipynb").exists()
     course.submit("1", "2027-01-10 13:00:00 UTC", "timestamp.txt", "hw1")
     course("grade", "hw1", code=1)
     assert course.exported("hw1") == {"1": "2.7", "2": "", "3": ""}
@@ -230,10 +249,46 @@ def test_several_notebooks_make_one_grade(course, tmp_path):
     exported, twin = as_under_stock(course, tmp_path, "ps")
     assert exported == {"1": "3.0", "2": "1.0", "3": "2.0"}
     assert twin.exported("ps") == exported | {"3": ""}
+    (first := course.root / "source/ps/p1.ipynb").rename(away := tmp_path / "away")
+    assert "1: 3 of 3 to 2 of 2" in course("grade")
+    away.rename(first)
+    assert "1: 2 of 2 to 3 of 3" in course("grade")
+    for name, code in {"p1-Copy1": 0, "old": 2}.items():
+        write(first.parent, {f"{name}.ipynb": first.read_bytes()})
+        assert ("old.ipynb has points, but is not in" in course("grade", code=code)) == bool(code)
+    first.with_stem("old").unlink()
     course.set_policy('[chapters.ps]\ndrop = ["p2/t1"]')
     assert course.exported("ps") == {"1": "1.0", "2": "1.0", "3": "0.0"}
     course.submit("3", "{", "p1.ipynb", "ps")
     assert "p1.ipynb is unreadable" in course("grade", code=1)
+
+
+def test_notebooks_whose_cells_are_named_alike_are_told_apart(course):
+    add(course, "ps", answer(), check("t", "assert double(1) == 2"), notebook="a")
+    add(course, "ps", answer(), check("t", "assert double(2) == 4", 2), notebook="b")
+    first, second = released(course, "ps", "a"), answered(from_release(course, "ps", "b"))
+    course.collect({"ann/b.ipynb": first, "ann/a.ipynb": second}, chapter="ps")
+    course("grade")
+    assert course.exported("ps") == {"ann": "2.0"}
+
+
+def test_a_marker_sees_what_the_code_showed_and_an_untouched_answer_needs_none(course):
+    plot = marked("plot", "pass", grade=True, solution=True, points=2)
+    add(course, "hw", answer(), check("t", "assert double(1) == 2"), plot)
+    write(course.root, {"source/hw/logo.png": "PNG"})
+    release = released(course, "hw")
+    drawn = "import matplotlib.pyplot as plt\nplt.plot([1])\nplt.show()\nprint('<b>drawn')"
+    work = answered(answered(release, drawn, "plot"), "big = bytearray(3 * 10**9)")
+    course.collect({"a/hw.ipynb": work, "b/hw.ipynb": release, "b/logo.png": "PNG"}, chapter="hw")
+    for _ in range(2):
+        course("grade")
+        shown = nbformat.read(course.root / "autograded/a/hw/hw.ipynb", 4)
+        picture, printed = named(shown, "plot").outputs
+        assert "image/png" in picture.data and printed.text == "<b>drawn\n"
+    assert course.exported("hw") == {"a": "", "b": "0.0"}
+    course("report")
+    flags = [row["id"] for row in course.table("flags") if "the sandbox may" in row["flag"]]
+    assert flags == ["a"] * (sys.platform == "linux")
 
 
 def test_a_notebook_beside_a_chapters_counts_and_a_spare_copy_does_not(course):

@@ -89,15 +89,12 @@ def test_reflections_trials_are_as_chapters_04_and_10_say():
         9,
         2,
     ]
-    assert (sum(each[0] for each in right), sum(one.correct for one in trials)) == (17, 16)
+    assert (sum(each[0] for each in right), sum(one.correct for one in trials)) == (17, 17)
     assert all(len(each) > 1 for each in right if each[0])
-    shown = trials[22]
-    assert (right[22], shown.task.answer, shown.correct) == ([True, False], 3, False)
-    assert re.search(
-        r'"passed": true.*"The answer is incorrect',
-        shown.trace.model_calls[-1].reply["content"],
-        re.DOTALL,
-    )
+    lost = [at for at, each in enumerate(steps) if (True, False) in each and not trials[at].correct]
+    assert (lost, right[12], trials[12].task.answer) == ([12], [True, True, False], 37)
+    replies = " ".join(call.reply["content"] or "" for call in trials[12].trace.model_calls)
+    assert re.findall(r'"score": (\d+)', replies) == ["0", "0", "3"]
 
 
 def test_the_trials_that_are_told_to_keep_a_list_are_as_chapter_10_says():
