@@ -48,7 +48,8 @@ def repaired(notebook: SavedNotebook, master: Master, others: Files) -> Notebook
 def _in_our_order(notebook: SavedNotebook, master: Master) -> _Cells:
     """If the student edited a locked cell of the course's, their version stands above it."""
     originals = {original.id: original for original in master.cells}
-    bare = replace(notebook, cells=[_bare(cell, master) for cell in notebook.cells], raw={})
+    cells = [_bare(cell, master, originals) for cell in notebook.cells]
+    bare = replace(notebook, cells=cells, raw={})
     for number, raw in enumerate(merged(bare, master.cells)["cells"]):
         theirs = Cell(number, raw)
         original = originals.get(theirs.id)
@@ -61,21 +62,19 @@ def _in_our_order(notebook: SavedNotebook, master: Master) -> _Cells:
             yield from [_cell(original.raw)] if original else []
 
 
-def _bare(cell: Cell, master: Master) -> Cell:
+def _bare(cell: Cell, master: Master, originals: dict[str, Cell]) -> Cell:
     """A written answer is still that after a slip of the keyboard has made it a code cell.
 
     An instructor's locked cell gets back what was hidden from the student.
     """
     bare = cell.bare | {"attachments": cell.raw.get("attachments")}
-    for original in (one for one in master.cells if one.grade_id):
-        if cell.id == original.id and not original.is_code:
-            bare["cell_type"] = "markdown"
-        if not original.role and utils.is_locked(original.raw):
-            is_a_test = (
-                cell.grade_id == original.grade_id and master.name_of(cell) in master.own_tests
-            )
-            if is_a_test or cell.source == master.as_released(original) != "":
-                bare["source"] = original.source
+    original = originals.get(cell.id)
+    if original and original.grade_id and not original.is_code:
+        bare["cell_type"] = "markdown"
+    for locked in master.own_locked:
+        is_a_test = cell.grade_id == locked.grade_id and master.name_of(cell) in master.own_tests
+        if is_a_test or cell.source == master.as_released(locked) != "":
+            bare["source"] = locked.source
     return Cell(cell.number, bare)
 
 

@@ -15,7 +15,6 @@ from autograder.classroom.store.master import Master, Scored, load_master
 from autograder.classroom.store.submission import digest_of
 from autograder.classroom.store.version import checks_version
 from autograder.diagnosis.hidden import hidden_file
-from autograder.notebooks.cells import Cell
 from autograder.notebooks.reader import read_notebook
 
 RELEASE, OWN_CHECKS = "a new release", "a change to your own checks"
@@ -122,17 +121,13 @@ def causes_of(folder: ClassFolder, assignment: Assignment) -> dict[str, str]:
 
 def _own_checks(folder: ClassFolder, assignment: Assignment) -> list[object]:
     tests: list[object] = [
-        (master.own_tests, [cell.source for cell in master.cells if _is_own_and_locked(cell)])
+        (master.own_tests, [cell.source for cell in master.own_locked if cell.is_code])
         for master in assignment.masters
         if master.own_tests
     ]
     if tests:
         tests += [digest_of(given_files(folder, assignment)), cell_seconds(folder)]
     return [hidden_files(folder, assignment), tests]
-
-
-def _is_own_and_locked(cell: Cell) -> bool:
-    return cell.is_code and not cell.role and utils.is_locked(cell.raw)
 
 
 def _digest(value: object) -> str:

@@ -110,6 +110,15 @@ class Master:
         """The instructor's ordinary test cells, by name."""
         return {scored.name: scored for scored in self.scored if scored.kind == "own"}
 
+    @cached_property
+    def own_locked(self) -> list[Cell]:
+        """Those tests, and the instructor's other locked cells.
+
+        A test that began as a copy of a cell of the course's still has that one's role.
+        """
+        own = [one for one in self.cells if not one.role or self.name_of(one) in self.own_tests]
+        return [cell for cell in own if utils.is_locked(cell.raw)]
+
     @property
     def must_be_run(self) -> bool:
         """Whether it has such tests, or code whose output a marker will want to see."""

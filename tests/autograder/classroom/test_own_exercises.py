@@ -113,6 +113,19 @@ def test_cells_in_a_chapter_earn_what_stock_gives(course, tmp_path):
     assert "0 graded, 3 unchanged" in course("grade")
 
 
+def test_a_test_that_was_copied_from_a_cell_of_the_courses_is_graded_anew_when_it_changes(course):
+    mine = check("mine", "assert run_agent")
+    mine["metadata"]["loopbook"] = cell(loop(), "check-run_agent")["metadata"]["loopbook"]
+    course.change_source(lambda one: insert(one, "check-run_agent", mine))
+    course.submit("ann", loop())
+    course("grade")
+    assert course.exported() == {"ann": "7.0"}
+    course.change_source(lambda one: named(one, "mine").update(source="assert not run_agent"))
+    assert course.exported() == {"ann": ""}
+    course("grade")
+    assert course.exported() == {"ann": "6.0"}
+
+
 WAYS = {
     "stderr": ("import sys\nprint('x', file=sys.stderr)", 0),
     "blank_stderr": ("print(file=sys.stderr)", 0),
