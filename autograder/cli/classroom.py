@@ -43,7 +43,8 @@ def init(
 
     with plain_errors():
         people = read_roster(roster, encoding, _warn) if roster else []
-        dates = dict(parse_due(text, chapters_in(folder)) for text in due or [])
+        known = chapters_in(folder) if due else None
+        dates = dict(parse_due(text, known) for text in due or [])
         _say(init_class(folder, people, dates, rebuild, _warn))
 
 

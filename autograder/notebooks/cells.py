@@ -9,6 +9,8 @@ from course.support.json_data import dig
 from course.support.text import encodable
 
 FORMAT_VERSION = 1
+# The first minor version of Jupyter's format in which cells have ids.
+CELL_IDS_SINCE = 5
 # The key of Loopbook's own metadata, on the notebook and on each cell.
 KEY = "loopbook"
 # The tag of a cell that nbgrader does not run.

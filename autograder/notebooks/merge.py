@@ -4,12 +4,11 @@ import copy
 import difflib
 from collections import defaultdict
 
-from autograder.notebooks.cells import FORMAT_VERSION, KEY, Cell, digest
+from autograder.notebooks.cells import CELL_IDS_SINCE, FORMAT_VERSION, KEY, Cell, digest
 from autograder.notebooks.program import learners_code
 from autograder.notebooks.reader import SavedNotebook, definitions, master
 from course.support.json_data import Json, dig
 
-_CELL_IDS_SINCE = 5
 _STUB_MARKS = ("YOUR CODE HERE", "YOUR ANSWER HERE")
 
 
@@ -49,7 +48,7 @@ def merged(notebook: SavedNotebook, originals: list[Cell] | None = None) -> Json
         "cells": cells,
         "metadata": (metadata if isinstance(metadata, dict) else {}) | marks,
         "nbformat": 4,
-        "nbformat_minor": max(minor if isinstance(minor, int) else 0, _CELL_IDS_SINCE),
+        "nbformat_minor": max(minor if isinstance(minor, int) else 0, CELL_IDS_SINCE),
     }
 
 

@@ -37,6 +37,14 @@ class Copies:
         chapter, groups = self._chapter, folder.policy.groups_in(assignment.chapter.id)
         self._groups = {one: name for name, members in groups.items() for one in members}
         self._anonymous = {person.id for person in people if person.is_anonymous}
+        self._found = self._search(assignment) if chapter.is_courses else []
+        self._by_student: dict[str, list[Resemblance]] = defaultdict(list)
+        for match in self._found:
+            for student in filter(None, (match.student, match.other)):
+                self._by_student[student].append(match)
+
+    def _search(self, assignment: Assignment) -> list[Resemblance]:
+        folder, chapter = self._folder, self._chapter
         works: dict[str, Work] = {}
         for student in folder.students_with("submitted", chapter):
             works[student] = fingerprints(chapter, self._answers(student))
@@ -44,11 +52,7 @@ class Copies:
                 self._groups.setdefault(student, group)
         ours = fingerprints(chapter, references_in(chapter))
         counted = {name: ours[name] for name in ours if name not in assignment.dropped}
-        self._found = resemblances(counted, works, self._are_apart)
-        self._by_student: dict[str, list[Resemblance]] = defaultdict(list)
-        for match in self._found:
-            for student in filter(None, (match.student, match.other)):
-                self._by_student[student].append(match)
+        return resemblances(counted, works, self._are_apart)
 
     def flags(self, student: str) -> list[str]:
         """A sentence on each answer that theirs is like."""

@@ -33,12 +33,10 @@ def report(folder: ClassFolder) -> Iterator[str]:
         assignment = assignment_in(folder, chapter)
         overviews.append(overview := Overview(assignment, unowned(folder, chapter)))
         pages = from_lms = 0
-        copies = Copies(folder, assignment, people) if chapter.is_courses else None
-        pairs[chapter.id] = copies.side_by_side() if copies else ([], 0)
+        copies = Copies(folder, assignment, people)
+        pairs[chapter.id] = copies.side_by_side()
         for grade in grades_of(folder, assignment, people):
-            grade = replace(
-                grade, flags=[*grade.flags, *(copies.flags(grade.holder) if copies else [])]
-            )
+            grade = replace(grade, flags=[*grade.flags, *copies.flags(grade.holder)])
             flags += [[grade.person.id, grade.person.name, chapter.id, one] for one in grade.flags]
             overview.add(grade)
             file = write_feedback(folder, assignment, grade)

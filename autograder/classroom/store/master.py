@@ -19,9 +19,8 @@ from traitlets.utils.importstring import import_item
 from autograder.catalogue import Chapter
 from autograder.classroom.store.folder import QUIET
 from autograder.errors import UserError
-from autograder.notebooks.cells import Cell
+from autograder.notebooks.cells import CELL_IDS_SINCE, Cell
 
-_CELL_IDS_SINCE = 5
 # The steps that take out of a release what only the instructor may see.
 _HIDING = (preprocessors.ClearHiddenTests, preprocessors.ClearMarkScheme)
 
@@ -194,7 +193,7 @@ def load_master(chapter: Chapter, file: Path, root: Path, config: Config) -> Mas
             released = through([kind for kind in steps if kind in _HIDING], copy.deepcopy(notebook))
     except (RuntimeError, ValueError, nbformat.ValidationError) as error:
         raise UserError(f"nbgrader cannot make an assignment of {file}: {error}") from None
-    notebook.nbformat_minor = max(notebook.nbformat_minor, _CELL_IDS_SINCE)
+    notebook.nbformat_minor = max(notebook.nbformat_minor, CELL_IDS_SINCE)
     for number, cell in enumerate(notebook.cells):
         cell.setdefault("id", f"cell-{number}")
     return Master(chapter, file, notebook, [cell.source for cell in released.cells])

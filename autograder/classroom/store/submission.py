@@ -126,7 +126,7 @@ class Submission:
         readable, faults = self.notebooks(chapter)
         said = {name: f"{name} is unreadable: {why}" for name, why in faults.items()}
         absent = [name for name in chapter.notebooks if name not in readable]
-        if not readable or (absent and self.broken(chapter)):
+        if not readable or (absent and _broken(faults)):
             listed = ", ".join(list(self.files)[:5]) or "nothing"
             raise UserError(
                 "; ".join([*said.values()][:3]) or f"there is no notebook in it, only {listed}"
@@ -151,8 +151,7 @@ class Submission:
 
     def broken(self, chapter: Chapter) -> dict[str, str]:
         """The files that may be meant as this chapter's notebook, and why each cannot be read."""
-        faults = self.notebooks(chapter)[1].items()
-        return {name: str(why) for name, why in faults if not isinstance(why, Misplaced)}
+        return _broken(self.notebooks(chapter)[1])
 
     def notebooks(
         self, chapter: Chapter
@@ -179,6 +178,10 @@ class Choice:
     # The submission's other files.
     others: Files
     remarks: list[str]
+
+
+def _broken(faults: dict[str, Unreadable]) -> dict[str, str]:
+    return {name: str(why) for name, why in faults.items() if not isinstance(why, Misplaced)}
 
 
 def _one_of(wanted: str, found: dict[str, SavedNotebook], remarks: list[str]) -> str:
