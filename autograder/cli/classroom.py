@@ -261,9 +261,17 @@ def gradescope(folder: Folder, chapter: ChapterName) -> None:
     """Write an autograder zip for Gradescope, with the class's seed, points and hidden checks."""
     from autograder.classroom.gradescope.pack import write_zip
     from autograder.classroom.store.opening import open_class
+    from autograder.isolation.launcher import Launcher
+    from autograder.isolation.sandbox.scratch import Sandbox
 
-    with plain_errors(), open_class(folder, _warn) as opened:
-        _say(write_zip(opened, opened.assigned(chapter)))
+    with (
+        plain_errors(),
+        Sandbox(_warn) as sandbox,
+        Launcher(sandbox) as launcher,
+        open_class(folder, _warn) as opened,
+    ):
+        sandbox.hide(opened.private_places)
+        _say(write_zip(opened, opened.assigned(chapter), launcher))
 
 
 def _after_edit(chapter: str) -> str:

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from autograder.catalogue import CHECKOUT, PACKAGES, Chapter, chapters, exercises
+from autograder.catalogue import CHECKOUT, PACKAGES, Chapter, chapters
 from autograder.checking.watchdog import TIME_LIMIT, time_limit
-from autograder.classroom.grading.hidden import verify_hidden
+from autograder.classroom.grading.hidden import HiddenChecks
 from autograder.classroom.grading.own_tests import OwnTests
+from autograder.classroom.grading.runner import Runner
 from autograder.classroom.store.assignment import (
     Assignment,
     assignment_in,
@@ -22,7 +23,7 @@ from autograder.classroom.store.assignment import (
 from autograder.classroom.store.folder import CONFIG, EXPORTS, HIDDEN, SEED, ClassFolder
 from autograder.classroom.store.policy import POLICY
 from autograder.classroom.store.submission import Files
-from autograder.diagnosis.hidden import hidden_file
+from autograder.isolation.launcher import Launcher
 from course.support.atomic import replacing
 
 _SCRIPTS = ("setup.sh", "run_autograder")
@@ -37,12 +38,14 @@ get_config().merge(Config({{settings!r}}))
 _SECTIONS = ("ClearSolutions", "ClearHiddenTests", "IgnorePattern")
 
 
-def write_zip(folder: ClassFolder, chapter: Chapter) -> Iterator[str]:
+def write_zip(folder: ClassFolder, chapter: Chapter, launcher: Launcher) -> Iterator[str]:
     """It has nothing on any student. Yields what to tell the instructor."""
     assignment = assignment_in(folder, chapter)
-    OwnTests(folder, assignment).expect_runnable()
-    for name in assignment.hidden:
-        verify_hidden(exercises()[name], hidden_file(folder.root / HIDDEN, name))
+    own, hidden = OwnTests(folder, assignment), HiddenChecks(folder, assignment)
+    own.expect_runnable()
+    runner = Runner(launcher, folder.needed_seed, folder.policy.waived(chapter.id))
+    hidden.rehearse(runner, chapter)
+    yield from own.rehearse(runner)
     files = {name: Path(__file__).with_name(name).read_text("utf-8").encode() for name in _SCRIPTS}
     files |= _environment() | {f"loopbook/{name}": data for name, data in _loopbook().items()}
     files |= {f"class/{name}": data for name, data in _class(folder, assignment).items()}

@@ -101,8 +101,7 @@ class ChapterGrader:
 
     def rehearse(self) -> list[str]:
         """Try the instructor's checks and tests on right answers. Returns what to warn of."""
-        if self._hidden.files:
-            self._hidden.rehearse(self._runner, self.chapter)
+        self._hidden.rehearse(self._runner, self.chapter)
         return self._own.rehearse(self._runner)
 
     def run(self, pool: Executor, jobs: int) -> Iterator[Graded]:

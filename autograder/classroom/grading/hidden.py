@@ -49,6 +49,8 @@ class HiddenChecks:
 
     def rehearse(self, runner: Runner, chapter: Chapter) -> None:
         """The reference must pass them there too, where most of the instructor's files are not."""
+        if not self.files:
+            return
         text = nbformat.writes(assemble(chapter, solved))
         marked = self.mark(runner, parse_notebook(text.encode(), Path(chapter.id)), {})
         if marked.error and marked.fault:

@@ -23,7 +23,6 @@ from autograder.isolation.launcher import Launcher
 from autograder.isolation.order import Output
 from autograder.isolation.supervisor import Marked
 from autograder.notebooks.cells import Cell
-from course.support.json_data import dig
 from course.support.text import encodable
 
 # The last line of an error that one of the sandbox's limits may have caused.
@@ -42,12 +41,11 @@ class OwnTests:
 
     def expect_runnable(self) -> None:
         """Refuse tests that need a real kernel, and a notebook that no student can have had."""
-        for master in (one for one in self._assignment.masters if one.must_be_run):
-            if why := _why_not_here(self._folder, master):
-                raise UserError(
-                    f"Only `nbgrader autograde` can grade {master.file}, since {why}. "
-                    "`loopbook class export` then takes its points."
-                )
+        if master := self._assignment.left_to_nbgrader:
+            raise UserError(
+                f"Only `nbgrader autograde` can grade {master.file}, since {master.needs_kernel}. "
+                "`loopbook class export` then takes its points."
+            )
         release = self._folder.place("release", ".", self._assignment.chapter.id)
         released = {file.name for file in release.glob("*.ipynb")}
         for master in self._assignment.masters:
@@ -143,14 +141,3 @@ def _on_limits(master: Master, outputs: dict[str, list[Output]]) -> list[str]:
         "Formgrader shows it."
     )
     return [flag] * any(_LIMIT.search(text.rpartition("\n")[2]) for text in errors)
-
-
-def _why_not_here(folder: ClassFolder, master: Master) -> str:
-    language = str(dig(master.notebook.metadata, "kernelspec", "language") or "python")
-    if language.lower() != "python":
-        return f"it is in {language}"
-    word = preprocessors.InstantiateTests(config=folder.config, log=QUIET).autotest_delimiter
-    lines = [line.strip() for cell in master.cells for line in cell.source.splitlines()]
-    if any(line.startswith("#") and word in line for line in lines):
-        return f"it has {word} lines"
-    return ""

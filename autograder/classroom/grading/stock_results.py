@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from autograder.catalogue import Chapter
 from autograder.classroom.grading.autograded import SIGNATURE
+from autograder.classroom.store.assignment import Assignment
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Basis, Record
 from autograder.classroom.store.submission import Submission
@@ -20,13 +21,19 @@ class StockRun:
 
     cells: dict[str, Json]
     saved: float
+    # The notebooks that were not handed in, whose cells it gave 0.
+    absent: list[str]
 
     @classmethod
     def read(cls, folder: ClassFolder, student: str, chapter: Chapter) -> "StockRun | None":
-        """None if a notebook is missing, is damaged, or is not nbgrader's."""
-        scored, saved = {}, []
+        """None if a notebook that was handed in is missing, is damaged, or is not nbgrader's."""
+        scored, saved, absent = {}, [], []
+        submitted = folder.place("submitted", student, chapter.id)
         for name in chapter.notebooks:
             file = folder.autograded(student, chapter, name)
+            if not (file.exists() or (submitted / file.name).exists()):
+                absent.append(name)
+                continue
             content = file.read_bytes() if file.is_file() else b""
             if json.dumps(SIGNATURE)[1:-1].encode() in content:
                 return None
@@ -37,12 +44,17 @@ class StockRun:
             except (ValueError, LookupError, TypeError):
                 return None
             saved.append(file.stat().st_mtime)
-        return cls(scored, min(saved))
+        return cls(scored, min(saved), absent) if saved else None
 
     @property
     def points(self) -> dict[str, object]:
         """What each cell was worth then."""
         return {name: _marks(cell).get("points") for name, cell in self.cells.items()}
+
+    def has_points_of(self, assignment: Assignment) -> bool:
+        """Whether the cells that it ran are still worth the same."""
+        ran = [master for master in assignment.masters if master.name not in self.absent]
+        return self.points == {one.name: one.points for master in ran for one in master.scored}
 
     @property
     def has_run(self) -> bool:
@@ -55,7 +67,7 @@ class StockRun:
         """Whether it graded these files. Where that was not noted, their times have to tell."""
         if basis.work:
             return (basis.work, basis.conditions) == (submission.digest, BY_STOCK)
-        return submission.modified < self.saved + 1
+        return not self.absent and submission.modified < self.saved + 1
 
     def shares(self, record: Record) -> dict[str, float]:
         """For each test cell, the share of its points that it gave."""

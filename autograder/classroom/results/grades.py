@@ -2,6 +2,7 @@
 people decided. The export, the class's page and the feedback all ask here, each time anew.
 """
 
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
@@ -25,7 +26,7 @@ from autograder.classroom.store.master import Scored
 from autograder.classroom.store.people import people_of
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.receipt import Doubt
-from autograder.classroom.store.submission import Files, Submission
+from autograder.classroom.store.submission import Files, Submission, not_handed_in
 from autograder.classroom.store.zeros import zeros_in
 from autograder.diagnosis.report import Report
 from autograder.errors import UserError
@@ -33,7 +34,6 @@ from autograder.errors import UserError
 Status: TypeAlias = Literal["graded", "waiting", "ungraded", "missing", "zero", "excused"]
 
 NOTHING = "nothing was handed in"
-_GRADE = "run `loopbook class grade`"
 # What settles a doubt, and what it means to accept it instead.
 _WAYS_OUT: dict[Doubt, tuple[str, str]] = {
     "draft": ("", "To grade it all the same"),
@@ -242,30 +242,33 @@ class _Facts:
         self, grade: Grade, submission: Submission | None, record: Record | None
     ) -> Grade:
         """What the checks gave for the work that is there now, and the marks given by hand."""
+
+        def to_grade(why: str) -> Grade:
+            return replace(grade, reasons=[f"{why}; {self._way_to_grade(grade.holder)}"])
+
         result = load_findings(self._folder, self._chapter, grade.holder)
         result = result if result and (not submission or result.work == submission.digest) else None
         stock = StockRun.read(self._folder, grade.holder, self._chapter)
         if record and stock and (not submission or stock.is_of(submission, record.basis)):
-            grade, result = replace(grade, stock=stock), None
+            flags = [not_handed_in(name) for name in stock.absent]
+            grade, result = replace(grade, stock=stock, flags=flags), None
             if not stock.has_run:
-                return replace(grade, reasons=[f"nbgrader did not run its checks; {_GRADE}"])
-            if stock.points != self._assignment.points:
-                return replace(grade, reasons=[f"the points have changed; {_GRADE}"])
+                return to_grade("nbgrader did not run its checks")
+            if not stock.has_points_of(self._assignment):
+                return to_grade("the points have changed")
         elif result and result.error:
             earlier = f" (an earlier submission earned {record.stored_points:g})" if record else ""
             reasons = [result.error + earlier]
             return replace(grade, reasons=reasons, result=result, flags=result.flags)
         elif not (result and record and _is_recorded(result, record)):
-            return replace(grade, reasons=[f"it is not graded yet; {_GRADE}"])
+            return to_grade("it is not graded yet")
         if record.basis.rules not in ("", self._rules):
-            return replace(
-                grade, reasons=[f"the waivers, the seed or your own checks have changed; {_GRADE}"]
-            )
+            return to_grade("the waivers, the seed or your own checks have changed")
         parts = [_part(scored, record, result) for scored in self._assignment.counted]
         if not all(parts):
-            return replace(grade, reasons=[f"the chapter's cells or points have changed; {_GRADE}"])
+            return to_grade("the chapter's cells or points have changed")
         if submission and self._has_false_zero(submission, record):
-            return replace(grade, reasons=[f"a written answer may be in another cell; {_GRADE}"])
+            return to_grade("a written answer may be in another cell")
         marks = {part.scored.name: part.mark for part in parts if part}
         unmarked = [name for name, mark in marks.items() if mark.points is None]
         outdated = [name for name, mark in marks.items() if mark.is_outdated]
@@ -278,8 +281,15 @@ class _Facts:
             parts=[part for part in parts if part],
             comments=record.comments,
             result=result and replace(result, reports=self._counted(result.reports)),
-            flags=result.flags if result else [],
+            flags=result.flags if result else grade.flags,
         )
+
+    def _way_to_grade(self, student: str) -> str:
+        if not self._assignment.left_to_nbgrader:
+            return "run `loopbook class grade`"
+        command = shlex.join(["autograde", "--force", self._chapter.id, "--student", student])
+        names = ", ".join(master.file.name for master in self._assignment.masters)
+        return f"run `nbgrader {command}`, which takes no other files than {names}"
 
     def _counted(self, reports: list[Report]) -> list[Report]:
         return [report for report in reports if report.name not in self._assignment.dropped]

@@ -53,6 +53,11 @@ class Assignment:
         return self.frozen.max_points if self.frozen else sum(one.points for one in self.counted)
 
     @property
+    def left_to_nbgrader(self) -> Master | None:
+        """A notebook that `class grade` cannot run."""
+        return next((one for one in self.masters if one.must_be_run and one.needs_kernel), None)
+
+    @property
     def hidden(self) -> list[str]:
         """The exercises that have hidden checks."""
         return [scored.exercise for scored in self.scored if scored.kind == "hidden"]
@@ -120,8 +125,9 @@ def causes_of(folder: ClassFolder, assignment: Assignment) -> dict[str, str]:
 
 
 def _own_checks(folder: ClassFolder, assignment: Assignment) -> list[object]:
+    """A cell that is not locked counts too, since a notebook that lacks it may get it back."""
     tests: list[object] = [
-        (master.own_tests, [cell.source for cell in master.own_locked if cell.is_code])
+        (master.own_tests, [cell.source for cell in master.own_cells if cell.is_code])
         for master in assignment.masters
         if master.own_tests
     ]

@@ -20,6 +20,7 @@ from autograder.catalogue import Chapter
 from autograder.classroom.store.folder import QUIET
 from autograder.errors import UserError
 from autograder.notebooks.cells import CELL_IDS_SINCE, Cell
+from course.support.json_data import dig
 
 # The steps that take out of a release what only the instructor may see.
 _HIDING = (preprocessors.ClearHiddenTests, preprocessors.ClearMarkScheme)
@@ -51,6 +52,8 @@ class Master:
     notebook: NotebookNode
     # Each cell's text as students get it.
     released: list[str]
+    # Why only `nbgrader autograde` could run it, if that is so.
+    needs_kernel: str
 
     @property
     def name(self) -> str:
@@ -110,13 +113,17 @@ class Master:
         return {scored.name: scored for scored in self.scored if scored.kind == "own"}
 
     @cached_property
-    def own_locked(self) -> list[Cell]:
-        """Those tests, and the instructor's other locked cells.
+    def own_cells(self) -> list[Cell]:
+        """Those tests, and the instructor's other cells.
 
         A test that began as a copy of a cell of the course's still has that one's role.
         """
-        own = [one for one in self.cells if not one.role or self.name_of(one) in self.own_tests]
-        return [cell for cell in own if utils.is_locked(cell.raw)]
+        return [one for one in self.cells if not one.role or self.name_of(one) in self.own_tests]
+
+    @cached_property
+    def own_locked(self) -> list[Cell]:
+        """Those that a student cannot change."""
+        return [cell for cell in self.own_cells if utils.is_locked(cell.raw)]
 
     @property
     def must_be_run(self) -> bool:
@@ -196,4 +203,14 @@ def load_master(chapter: Chapter, file: Path, root: Path, config: Config) -> Mas
     notebook.nbformat_minor = max(notebook.nbformat_minor, CELL_IDS_SINCE)
     for number, cell in enumerate(notebook.cells):
         cell.setdefault("id", f"cell-{number}")
-    return Master(chapter, file, notebook, [cell.source for cell in released.cells])
+    texts = [cell.source for cell in released.cells]
+    return Master(chapter, file, notebook, texts, _why_a_kernel(notebook, config))
+
+
+def _why_a_kernel(notebook: NotebookNode, config: Config) -> str:
+    language = str(dig(notebook.metadata, "kernelspec", "language") or "python")
+    if language.lower() != "python":
+        return f"it is in {language}"
+    word = preprocessors.InstantiateTests(config=config, log=QUIET).autotest_delimiter
+    lines = [line.strip() for cell in notebook.cells for line in cell.source.splitlines()]
+    return f"it has {word} lines" * any(line.startswith("#") and word in line for line in lines)

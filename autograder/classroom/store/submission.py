@@ -140,7 +140,7 @@ class Submission:
             del choice.others[name]
         for wanted in absent:
             choice.notebooks[wanted] = SavedNotebook(Path(wanted), chapter, [], {})
-            choice.remarks.append(f"{wanted}.ipynb was not handed in, and earns nothing.")
+            choice.remarks.append(not_handed_in(wanted))
         return choice
 
     def beside(self, notebook: str) -> Files:
@@ -178,6 +178,11 @@ class Choice:
     # The submission's other files.
     others: Files
     remarks: list[str]
+
+
+def not_handed_in(notebook: str) -> str:
+    """The flag for one of an assignment's several."""
+    return f"{notebook}.ipynb was not handed in, and earns nothing."
 
 
 def _broken(faults: dict[str, Unreadable]) -> dict[str, str]:

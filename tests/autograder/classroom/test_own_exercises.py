@@ -126,6 +126,39 @@ def test_a_test_that_was_copied_from_a_cell_of_the_courses_is_graded_anew_when_i
     assert course.exported() == {"ann": "6.0"}
 
 
+def test_an_unlocked_cell_that_a_notebook_gets_back_is_graded_anew_when_it_changes(course):
+    own = plain("n", "N = 1"), check("mine", "assert N == 1")
+    course.change_source(lambda one: insert(one, "check-run_agent", *own))
+    course.submit("ann", loop())
+    course("grade")
+    assert course.exported() == {"ann": "7.0"}
+    course.change_source(lambda one: cell(one, "id-n").update(source="N = 2"))
+    assert course.exported() == {"ann": ""}
+    course("grade")
+    assert course.exported() == {"ann": "6.0"}
+
+
+def test_what_only_nbgrader_can_grade_leaves_no_student_without_a_way_out(course):
+    nbgrader(course.root.parent, "quickstart", "sample", "--autotest")
+    write(
+        course.root, {"autotests.yml": (course.root.parent / "sample/autotests.yml").read_bytes()}
+    )
+    add(course, "ps", answer(), check("t", "### AUTOTEST double(2)"), notebook="a")
+    add(course, "ps", answer(), check("t", "assert double(3) == 6", 2), notebook="b")
+    first, second = answered(released(course, "ps", "a")), answered(from_release(course, "ps", "b"))
+    without("t")(untested := copy.deepcopy(first))
+    files = {"ann/ps/a.ipynb": untested, "ann/ps/b.ipynb": second, "bo/ps/b.ipynb": second}
+    files |= {"cy/ps/a (1).ipynb": first, "cy/ps/b.ipynb": second}
+    write(course.root / "submitted", files)
+    assert "`nbgrader autograde --force ps --student ann`" in course.reasons()["ann"]
+    nbgrader(course.root, "autograde", "ps")
+    assert course.exported("ps") == {"ann": "3.0", "bo": "2.0", "cy": ""}
+    assert "no other files than a.ipynb, b.ipynb" in course.reasons()["cy"]
+    (renamed := course.root / "submitted/cy/ps/a (1).ipynb").rename(renamed.with_stem("a"))
+    nbgrader(course.root, "autograde", "--force", "ps", "--student", "cy")
+    assert course.exported("ps")["cy"] == "3.0"
+
+
 WAYS = {
     "stderr": ("import sys\nprint('x', file=sys.stderr)", 0),
     "blank_stderr": ("print(file=sys.stderr)", 0),
@@ -261,7 +294,9 @@ def test_several_notebooks_make_one_grade(course, tmp_path):
     assert "p1.ipynb was not handed in" in said
     exported, twin = as_under_stock(course, tmp_path, "ps")
     assert exported == {"1": "3.0", "2": "1.0", "3": "2.0"}
-    assert twin.exported("ps") == exported | {"3": ""}
+    assert twin.exported("ps") == exported
+    twin("report")
+    assert [row["id"] for row in twin.table("flags") if "p1.ipynb was not" in row["flag"]] == ["3"]
     (first := course.root / "source/ps/p1.ipynb").rename(away := tmp_path / "away")
     assert "1: 3 of 3 to 2 of 2" in course("grade")
     away.rename(first)
@@ -320,6 +355,8 @@ def test_a_test_that_only_the_sandbox_fails_holds_up_its_own_chapter(course):
     course.submit("ann", answered(released(course, "00_first")), "00_first.ipynb", "00_first")
     course.submit("ann", loop())
     assert "fail the test reads only in the sandbox" in course("grade", code=2)
+    assert "only in the sandbox" in course("gradescope", "00_first", code=2)
+    assert not list(course.root.glob("exports/*.zip"))
     assert (course.exported()["ann"], course.exported("00_first")["ann"]) == ("6.0", "")
 
 
