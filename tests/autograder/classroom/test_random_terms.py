@@ -201,6 +201,21 @@ class Term:
         self.policy = Policy(*(self.random.randrange(most + 1) for most in (1, 12, 1, 2, 1)))
         self.course.set_policy(str(self.policy))
 
+    def frozen_for_a_while(self, who):
+        """Nothing moves a grade meanwhile, and all of it counts after the thaw."""
+        stood = self.course.exported()
+        self.course("freeze", "01_loop", code=0 if all(stood.values()) else 2)
+        if not all(stood.values()):
+            return
+        for step in self.random.sample([self.mark, self.extend, self.change_policy], 2):
+            step(who)
+            self.course("grade", "--force")
+            self.course.collect({f"{who}/01_loop.ipynb": with_essay("Too late.")}, code=2)
+            assert self.course.exported() == stood, self.story
+            self.numbers += len(stood)
+        self.read_feedback(stood)
+        self.course("thaw", "01_loop")
+
     def export(self, or_still=()):
         if not any(self.course.root.glob("submitted/*/01_loop")):
             return
@@ -241,6 +256,7 @@ class Term:
             self.change_policy: 2,
             self.broken_upload: 0.7,
             self.accept_earlier: 2,
+            self.frozen_for_a_while: 1.5,
         }
         drawn = self.random.choices(list(weights), list(weights.values()), k=STEPS)
         steps = [(self.collect, who) for who in STUDENTS]
@@ -259,6 +275,8 @@ class Term:
             self.change(who, marks=marks, doubted=frozenset())
         self.export()
         assert self.course.table("not_graded") == []
+        self.frozen_for_a_while(self.random.choice(STUDENTS))
+        self.export()
 
 
 @pytest.mark.parametrize("seed", range(TERMS))
