@@ -81,6 +81,9 @@ def rates() -> None:
                 count(f"Two answers in {place}", (one, two) in pair)
         cells = solution_cells(chapter.solution_file)
         ours = "\n".join(solved(cells[one.name]) for one in chapter.exercises)
+        for exercise in chapter.exercises:
+            copy = solved(cells[exercise.name])
+            count("One exercise of the reference, as it is", bool(flagged(chapter, {"a": copy})))
         for edits in (0, 2):
             copy = disguised(ours, rng, edits)
             count(f"A copy of the reference, {edits} edits", bool(flagged(chapter, {"a": copy})))

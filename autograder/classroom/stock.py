@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from nbconvert.exporters import NotebookExporter
 from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.converters import Autograde, GenerateAssignment
@@ -15,19 +14,15 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
 from autograder.authoring.assemble import new_cell
-from autograder.catalogue import chapters, exercises
-from autograder.classroom.grading.repair import repaired
+from autograder.catalogue import exercises
+from autograder.classroom.stock_reading import CarefulExporter, RepairingExporter
 from autograder.classroom.stock_record import PenaltiesByPolicy, SaveWithBasis
 from autograder.classroom.store.database import database_url
 from autograder.classroom.store.folder import HIDDEN, policy_of, stored_seed
-from autograder.classroom.store.master import CheckCall, check_call, load_master
-from autograder.classroom.store.own_notebooks import chapters_of
-from autograder.classroom.store.submission import Submission
-from autograder.classroom.store.version import version_notice
+from autograder.classroom.store.master import CheckCall, check_call
 from autograder.diagnosis.hidden import FOLDER_VARIABLE
 from autograder.notebooks.cells import KEY
-from autograder.notebooks.reader import Unreadable, read_notebook
-from autograder.process import path_with_scripts, swapped
+from autograder.process import path_with_scripts
 from course.support.patches import Patch
 
 MAX_PRINTED = 100_000
@@ -57,6 +52,7 @@ def configure(config: Config, root: Path) -> None:
     execute[execute.index(preprocessors.SaveAutoGrades)] = SaveWithBasis
     execute[execute.index(preprocessors.AssignLatePenalties)] = PenaltiesByPolicy
     config.Autograde.autograde_preprocessors = execute
+    config.GenerateAssignment.exporter_class = CarefulExporter
     generate = GenerateAssignment.preprocessors.default()
     config.GenerateAssignment.preprocessors = [AgreeOnPoints, SayHowToInstall, *generate]
 
@@ -81,47 +77,6 @@ def _take_literally(root: str) -> None:
         return find
 
     Patch(glob, "glob", escaping).apply()
-
-
-class RepairingExporter(NotebookExporter):
-    """Reads a submitted notebook with the course's own reader, and repairs its cells."""
-
-    def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
-        names, converter = resources["nbgrader"], self.parent
-        assert isinstance(converter, Autograde)
-        course, file = converter.coursedir, Path(filename)
-        submitted = course.format_path(
-            course.submitted_directory, names["student"], names["assignment"]
-        )
-        if file.parent == Path(submitted) and (whole := self._repaired(course, file, names)):
-            return self.from_notebook_node(whole, resources, **options)
-        # This is also where the student's code runs, which must not find the instructor's key.
-        with swapped(os.environ, dict.fromkeys(("LLM_API_KEY", "OPENAI_API_KEY"), "")):
-            return super().from_filename(filename, resources, **options)
-
-    def _repaired(self, course: CourseDirectory, file: Path, names: Any) -> NotebookNode | None:
-        """A notebook of the instructor's own is left to nbgrader, unless it has lost a cell."""
-        root = Path(course.root)
-        source = Path(course.format_path(course.source_directory, ".", names["assignment"]))
-        if chapter := chapters().get(file.stem):
-            if notice := version_notice(root):
-                self.log.warning(notice)
-            notebook = read_notebook(file)
-        else:
-            chapter = chapters_of(course).get(names["assignment"])
-            if not (chapter and file.stem in chapter.notebooks):
-                return None
-            try:
-                notebook = read_notebook(file, chapter)
-            except Unreadable:
-                return None
-        master = load_master(chapter, source / file.name, root, self.config)
-        held = {master.name_of(cell) for cell in notebook.cells if cell.is_marked("grade", "task")}
-        if not master.is_courses and held >= {scored.name for scored in master.scored}:
-            return None
-        others = Submission.read(file.parent).files
-        others.pop(file.name, None)
-        return repaired(notebook, master, others)
 
 
 class _EachCell(preprocessors.NbGraderPreprocessor):

@@ -19,7 +19,6 @@ from autograder.classroom.store.folder import ClassFolder, policy_of
 from autograder.classroom.store.gradebook import Basis, Ledger, due_date
 from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.own_notebooks import chapters_of
-from autograder.classroom.store.policy_names import check_chapters, check_students
 from autograder.classroom.store.rows import prepare_notes
 from autograder.classroom.store.submission import Submission, mirror, stamps_for
 from autograder.errors import UserError
@@ -37,8 +36,6 @@ class SaveWithBasis(SaveAutoGrades):
         with Gradebook(names["db_url"], course.course_id) as book:
             prepare_notes(book)
             folder = ClassFolder(Path(course.root), self.config, course, book)
-            check_chapters(folder)
-            check_students(folder)
             submission = Submission.read(folder.place("submitted", student, chapter.id))
             moment = submission.timestamp(due_date(book, chapter), folder.home_zone)
             basis, ledger = _basis(folder, chapter, submission), Ledger(book, chapter)
@@ -78,7 +75,9 @@ class PenaltiesByPolicy(AssignLatePenalties):
 def _basis(folder: ClassFolder, chapter: Chapter, submission: Submission) -> Basis:
     assignment = assignment_in(folder, chapter)
     basis = Basis(submission.digest, rules_of(folder, assignment), points=assignment.points)
-    basis = replace(basis, causes=causes_of(folder, assignment))
+    basis = replace(
+        basis, causes=causes_of(folder, assignment), waived=folder.policy.waived(chapter.id)
+    )
     try:
         choice = submission.choose(chapter)
     except UserError:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from autograder.errors import plain_errors
+from autograder.errors import UserError, plain_errors
 from autograder.process import loading
 
 if TYPE_CHECKING:
@@ -163,25 +163,29 @@ def accept(
     folder: Folder,
     chapter: ChapterName,
     what: Annotated[
-        Literal["draft", "earlier", "worksheet", "owner", "time", "marks", "missing"],
+        Literal["draft", "earlier", "worksheet", "owner", "time", "marks", "groups", "missing"],
         typer.Argument(
             help="A draft; earlier work, where a later upload cannot be graded; work on which "
             "Moodle's worksheet has news; work that may be another's; a time that is not known; "
-            "marks that were given before the work or its points changed; or missing work, as 0."
+            "marks that were given before the work or its points changed; groups that have "
+            "changed since grading; or missing work, as 0."
         ),
     ],
     students: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all who wait for it.")
     ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the 0 for missing work.")] = False,
 ) -> None:
     """Let grades that wait for your word stand as they are."""
-    from autograder.classroom.results.accept import accept, accept_missing
+    from autograder.classroom.results.accept import accept, accept_missing, undo_missing
     from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
         wanted = opened.assigned(chapter)
         if what == "missing":
-            _say(accept_missing(opened, wanted, students or []))
+            _say((undo_missing if undo else accept_missing)(opened, wanted, students or []))
+        elif undo:
+            raise UserError("--undo is only for `missing`.")
         else:
             _say(accept(opened, wanted, what, students or []))
 
@@ -216,13 +220,24 @@ def marks(
 
 
 @app.command()
-def freeze(folder: Folder, chapter: ChapterName) -> None:
+def freeze(
+    folder: Folder,
+    chapter: ChapterName,
+    students: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ID]...", help="In a frozen chapter, bring just these up to date."),
+    ] = None,
+) -> None:
     """Keep a chapter's grades as they stand, whatever changes later."""
-    from autograder.classroom.results.freeze import freeze
+    from autograder.classroom.results.freeze import freeze, refreeze
+    from autograder.classroom.store.folder import find_chapter
     from autograder.classroom.store.opening import open_class
 
     with plain_errors(), open_class(folder, _warn) as opened:
-        _say(freeze(opened, opened.assigned(chapter)))
+        if students:
+            _say(refreeze(opened, find_chapter(chapter, opened.chapters), students))
+        else:
+            _say(freeze(opened, opened.assigned(chapter)))
 
 
 @app.command()
@@ -257,7 +272,14 @@ def export(folder: Folder) -> None:
 
 
 @app.command()
-def gradescope(folder: Folder, chapter: ChapterName) -> None:
+def gradescope(
+    folder: Folder,
+    chapter: ChapterName,
+    packages: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="PACKAGE", help="One that students may import. Repeatable."),
+    ] = None,
+) -> None:
     """Write an autograder zip for Gradescope, with the class's seed, points and hidden checks."""
     from autograder.classroom.gradescope.pack import write_zip
     from autograder.classroom.store.opening import open_class
@@ -271,7 +293,7 @@ def gradescope(folder: Folder, chapter: ChapterName) -> None:
         open_class(folder, _warn) as opened,
     ):
         sandbox.hide(opened.private_places)
-        _say(write_zip(opened, opened.assigned(chapter), launcher))
+        _say(write_zip(opened, opened.assigned(chapter), launcher, packages or []))
 
 
 def _after_edit(chapter: str) -> str:

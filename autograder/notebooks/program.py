@@ -144,6 +144,14 @@ def _ipython() -> Any:
     return TransformerManager()
 
 
+def imported_modules(statements: list[ast.stmt]) -> set[str]:
+    """The top-level modules that they import, at any depth."""
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    names = [one.name for node in nodes if isinstance(node, ast.Import) for one in node.names]
+    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+    return {name.partition(".")[0] for name in names}
+
+
 def bound_names(statement: ast.stmt) -> set[str]:
     """The names that a top-level statement binds, also inside an `if`, a `try` or a `with`."""
     names, waiting = set[str](), list[ast.AST]([statement])

@@ -1,17 +1,17 @@
 """An answer as the short runs of syntax in it, less names, wording and what the course gave."""
 
 import ast
+import re
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import TypeAlias
 
 from autograder.authoring.stubs import solved
 from autograder.catalogue import Chapter, solution_cells
-from autograder.notebooks.program import DECLARATIONS, bound_names, parse
+from autograder.notebooks.program import DECLARATIONS, bound_names, imported_modules, parse
 from autograder.notebooks.reader import master
 
 # How many nodes of syntax make one run.
@@ -20,11 +20,18 @@ RUN = 5
 MAX_CHARACTERS = 100_000
 # A longer text is wording, which is the first thing that a copier changes.
 _SHORT = 14
+_WRITES = re.compile(r"\A\s*%%(write)?file\b.*")
 _UNREAD = ("annotation", "returns", "ctx")
 _NAMED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
-# The digests of an answer's runs, in order and packed, since a large class has millions.
-Fingerprint: TypeAlias = bytes
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """The digests of an answer's runs, in order and packed, since a large class has millions."""
+
+    runs: bytes
+    # A digest of it with its names and texts. Only comments, docstrings and layout are left out.
+    wording: int = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ def answers_in(chapter: Chapter, sources: Iterable[str]) -> dict[str, list[Defin
     defined: dict[str, Definition] = {}
     for source in sources:
         with suppress(SyntaxError):
-            text, statements = parse(source if len(source) <= MAX_CHARACTERS else "")
+            text, statements = _parsed(source)
             own = [one for one in statements if not isinstance(one, ast.Import | ast.ImportFrom)]
             defined |= {name: Definition(one, text) for one in own for name in bound_names(one)}
     tops = {one.name: defined.pop(one.name) for one in chapter.exercises if one.name in defined}
@@ -56,6 +63,20 @@ def answers_in(chapter: Chapter, sources: Iterable[str]) -> dict[str, list[Defin
             names = [node.id for node in ast.walk(part.node) if isinstance(node, ast.Name)]
             parts.extend(defined.pop(name) for name in names if name in defined)
     return answers
+
+
+def takes_from_solutions(sources: Iterable[str]) -> bool:
+    """Whether any imports the course's references."""
+    for source in (source for source in sources if "solutions" in source):
+        with suppress(SyntaxError):
+            if "solutions" in imported_modules(_parsed(source)[1]):
+                return True
+    return False
+
+
+def _parsed(source: str) -> tuple[str, list[ast.stmt]]:
+    """A cell that writes a file is read as that file."""
+    return parse(_WRITES.sub("", source) if len(source) <= MAX_CHARACTERS else "")
 
 
 @cache
@@ -69,12 +90,16 @@ def fingerprints(chapter: Chapter, answers: dict[str, list[Definition]]) -> dict
     """For each exercise that has any code of its writer's."""
     given = _given(chapter)
     runs = {name: _runs([one.node for one in parts]) - given for name, parts in answers.items()}
-    return {name: array("I", sorted(own)).tobytes() for name, own in runs.items() if own}
+    return {
+        name: Fingerprint(array("I", sorted(own)).tobytes(), _wording(answers[name]))
+        for name, own in runs.items()
+        if own
+    }
 
 
 def runs_in(fingerprint: Fingerprint) -> set[int]:
     """Unpack it."""
-    return set(array("I", fingerprint))
+    return set(array("I", fingerprint.runs))
 
 
 @cache
@@ -85,6 +110,18 @@ def _given(chapter: Chapter) -> set[int]:
 
 def _is_given(statement: ast.stmt) -> bool:
     return isinstance(statement, (*DECLARATIONS, ast.Assign))
+
+
+def _wording(parts: list[Definition]) -> int:
+    nodes = (node for part in parts for node in _in_order(part.node))
+    words = [_text_of(node) for node in nodes]
+    return zlib.crc32(repr(words).encode(errors="replace"))
+
+
+def _text_of(node: ast.AST) -> object:
+    if isinstance(node, ast.JoinedStr):
+        return [one.value for one in node.values if isinstance(one, ast.Constant)]
+    return type(node).__name__, [value for _, value in ast.iter_fields(node) if type(value) is str]
 
 
 def _runs(statements: list[ast.stmt]) -> set[int]:

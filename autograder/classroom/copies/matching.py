@@ -18,6 +18,8 @@ from autograder.classroom.copies.fingerprints import Fingerprint, runs_in
 ALIKE, NEAR = 0.9, 0.7
 # A pair is flagged if it shares at least so many runs, and those weigh at least so much.
 MANY, UNUSUAL = 100, 30
+# Or if exercises with so many runs are the same word for word, names and all.
+WORD_FOR_WORD = 80
 # A small class says little of what is usual, so it counts as having this many more answers.
 _UNSEEN = 10
 _RAREST, _HOLDERS, _CANDIDATES = 12, 30, 4
@@ -34,11 +36,14 @@ class Resemblance:
     shares: dict[str, float]
     common: int
     weight: float
+    # How many of the common runs are in exercises that are the same word for word.
+    verbatim: int
 
     @property
     def is_telling(self) -> bool:
         """Whether chance is no likely cause."""
-        return self.common >= MANY and self.weight >= UNUSUAL
+        is_long = self.common >= MANY or self.verbatim >= WORD_FOR_WORD
+        return is_long and self.weight >= UNUSUAL
 
 
 class _Exercise:
@@ -76,7 +81,10 @@ def resemblances(
             del shares[min(shares, key=shares.__getitem__)]
         common = {name: set.intersection(*runs[name]) for name in shares}
         weight = sum(exercises[name].weight(common[name]) for name in shares)
-        return Resemblance(student, other, shares, sum(map(len, common.values())), weight)
+        verbatim = sum(
+            len(common[name]) for name in shares if one[name].wording == two[name].wording
+        )
+        return Resemblance(student, other, shares, sum(map(len, common.values())), weight, verbatim)
 
     found, rest = {}, dict(works)
     for student, work in works.items():

@@ -8,6 +8,7 @@ from autograder.classroom.copies.fingerprints import (
     answers_in,
     fingerprints,
     references_in,
+    takes_from_solutions,
 )
 from autograder.classroom.copies.matching import Resemblance, Work, resemblances
 from autograder.classroom.store.assignment import Assignment
@@ -37,6 +38,7 @@ class Copies:
         chapter, groups = self._chapter, folder.policy.groups_in(assignment.chapter.id)
         self._groups = {one: name for name, members in groups.items() for one in members}
         self._anonymous = {person.id for person in people if person.is_anonymous}
+        self._importers = set[str]()
         self._found = self._search(assignment) if chapter.is_courses else []
         self._by_student: dict[str, list[Resemblance]] = defaultdict(list)
         for match in self._found:
@@ -47,7 +49,9 @@ class Copies:
         folder, chapter = self._folder, self._chapter
         works: dict[str, Work] = {}
         for student in folder.students_with("submitted", chapter):
-            works[student] = fingerprints(chapter, self._answers(student))
+            sources = self._sources(student)
+            works[student] = fingerprints(chapter, answers_in(chapter, sources))
+            self._importers |= {student} if takes_from_solutions(sources) else set()
             if group := folder.receipt(student, chapter.id).group:
                 self._groups.setdefault(student, group)
         ours = fingerprints(chapter, references_in(chapter))
@@ -57,7 +61,8 @@ class Copies:
     def flags(self, student: str) -> list[str]:
         """A sentence on each answer that theirs is like."""
         own = self._by_student.get(student, [])
-        said = [_worded(match, student) for match in own[:NAMED]]
+        said = ["Its code imports the reference solutions."] * (student in self._importers)
+        said += [_worded(match, student) for match in own[:NAMED]]
         return said + [f"Its code is also like that of {len(own) - NAMED} more."] * (
             len(own) > NAMED
         )
@@ -73,15 +78,18 @@ class Copies:
         return shown, len(self._found) - len(shown)
 
     def _answers(self, student: str) -> dict[str, list[Definition]]:
+        return answers_in(self._chapter, self._sources(student))
+
+    def _sources(self, student: str) -> list[str]:
         work = Submission.read(self._folder.place("submitted", student, self._chapter.id))
         try:
             choice = work.choose(self._chapter)
         except UserError:
-            return {}
+            return []
         notebook = choice.notebooks[self._chapter.id]
         beside = work.beside(choice.paths.get(self._chapter.id, "")).items()
         modules = [decoded(data, "replace") for file, data in beside if file.endswith(".py")]
-        return answers_in(self._chapter, [*modules, *own_code(notebook)])
+        return [*modules, *own_code(notebook)]
 
     def _are_apart(self, one: str, two: str) -> bool:
         """Work that came under an anonymous code comes again under its owner's name."""

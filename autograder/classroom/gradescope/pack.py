@@ -1,7 +1,6 @@
 """`loopbook class gradescope`: a zip with this Loopbook, and this class's form of one chapter."""
 
 import json
-import sys
 import zipfile
 from collections.abc import Iterator
 from importlib import metadata
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from autograder.catalogue import CHECKOUT, PACKAGES, Chapter, chapters
 from autograder.checking.watchdog import TIME_LIMIT, time_limit
+from autograder.classroom.gradescope.libraries import environment, imported_by, installed
 from autograder.classroom.grading.hidden import HiddenChecks
 from autograder.classroom.grading.own_tests import OwnTests
 from autograder.classroom.grading.runner import Runner
@@ -23,6 +23,8 @@ from autograder.classroom.store.assignment import (
 from autograder.classroom.store.folder import CONFIG, EXPORTS, HIDDEN, SEED, ClassFolder
 from autograder.classroom.store.policy import POLICY
 from autograder.classroom.store.submission import Files
+from autograder.classroom.store.version import RECORD, new_record
+from autograder.diagnosis.hidden import hidden_file
 from autograder.isolation.launcher import Launcher
 from course.support.atomic import replacing
 
@@ -38,8 +40,10 @@ get_config().merge(Config({{settings!r}}))
 _SECTIONS = ("ClearSolutions", "ClearHiddenTests", "IgnorePattern")
 
 
-def write_zip(folder: ClassFolder, chapter: Chapter, launcher: Launcher) -> Iterator[str]:
-    """It has nothing on any student. Yields what to tell the instructor."""
+def write_zip(
+    folder: ClassFolder, chapter: Chapter, launcher: Launcher, packages: list[str]
+) -> Iterator[str]:
+    """It has nothing on any student. `packages` are for their code. Yields what to say."""
     assignment = assignment_in(folder, chapter)
     own, hidden = OwnTests(folder, assignment), HiddenChecks(folder, assignment)
     own.expect_runnable()
@@ -47,8 +51,11 @@ def write_zip(folder: ClassFolder, chapter: Chapter, launcher: Launcher) -> Iter
     hidden.rehearse(runner, chapter)
     yield from own.rehearse(runner)
     files = {name: Path(__file__).with_name(name).read_text("utf-8").encode() for name in _SCRIPTS}
-    files |= _environment() | {f"loopbook/{name}": data for name, data in _loopbook().items()}
-    files |= {f"class/{name}": data for name, data in _class(folder, assignment).items()}
+    theirs = _class(folder, assignment)
+    code = {name: data for name, data in theirs.items() if name != CONFIG}
+    more = sorted({*imported_by(code), *map(installed, packages)})
+    files |= environment(more) | {f"loopbook/{name}": data for name, data in _loopbook().items()}
+    files |= {f"class/{name}": data for name, data in theirs.items()}
     file = folder.root / EXPORTS / f"gradescope_{chapter.id}.zip"
     with replacing(file) as out, zipfile.ZipFile(out, "w") as archive:
         for name, data in files.items():
@@ -57,7 +64,13 @@ def write_zip(folder: ClassFolder, chapter: Chapter, launcher: Launcher) -> Iter
             entry.external_attr = (0o100755 if name in _SCRIPTS else 0o100644) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
     by_hand = sum(one.points for one in assignment.counted if one.kind == "manual")
-    yield f"Wrote {file}. It holds the class's seed and hidden checks, so keep it from students."
+    secrets = "seed and hidden checks" if assignment.hidden else "seed"
+    yield f"Wrote {file}. It holds the class's {secrets}, so keep it from students."
+    if more:
+        yield f"Besides what Loopbook needs, it installs {', '.join(more)}."
+    for name in (one.name for one in chapter.exercises if one.name not in assignment.hidden):
+        if hidden_file(folder.root / HIDDEN, name).exists():
+            yield f"It lacks your hidden checks of {name}, until `loopbook class hidden` adds them."
     yield f"In Gradescope, set the autograder's points to {assignment.max_points - by_hand:g}."
     if by_hand:
         yield f"The {by_hand:g} points of written answers need Gradescope's manual grading."
@@ -79,6 +92,7 @@ def _class(folder: ClassFolder, assignment: Assignment) -> Files:
     return {
         CONFIG: _CONFIG.format(seconds=time_limit(), settings=settings).encode(),
         POLICY: "\n".join(policy).encode(),
+        RECORD.as_posix(): new_record().encode(),
         SEED.as_posix(): folder.needed_seed.encode(),
         **{f"source/{chapter}/{name}": data for name, data in source.items()},
     } | {(HIDDEN / name).as_posix(): data for name, data in hidden}
@@ -101,15 +115,3 @@ def _loopbook() -> Files:
 
 def _is_left_out(name: str) -> bool:
     return name.startswith(".") or name in ("__pycache__", "worked")
-
-
-def _environment() -> Files:
-    """The same Python and libraries as here, so that an answer earns the same."""
-    needed = [line for line in metadata.requires("loopbook") or [] if "extra ==" not in line]
-    versions = {one.name: metadata.version(one.name) for one in metadata.distributions()}
-    texts = {
-        "python-version.txt": [f"{sys.version_info.major}.{sys.version_info.minor}"],
-        "requirements.txt": needed,
-        "versions.txt": [f"{k}=={v.partition('+')[0]}" for k, v in sorted(versions.items())],
-    }
-    return {name: "".join(f"{line}\n" for line in lines).encode() for name, lines in texts.items()}

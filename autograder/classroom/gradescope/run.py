@@ -9,9 +9,11 @@ from autograder.classroom.grading.autograded import page_of
 from autograder.classroom.grading.batch import grade_class
 from autograder.classroom.grading.chapter import Asked
 from autograder.classroom.intake.collect import collect
-from autograder.classroom.results.grades import Grade, everyone, grades_of
+from autograder.classroom.results.grade import Grade
+from autograder.classroom.results.grades import everyone, grades_of
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.opening import open_class
+from autograder.classroom.store.submission import Submission
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
 from autograder.isolation.sandbox.scratch import Sandbox
@@ -45,7 +47,13 @@ def grade_in(root: Path) -> Json:
         (grade,) = grades_of(folder, assignment, everyone(folder))
         has_secrets = bool(assignment.hidden) or any(one.is_secret for one in assignment.scored)
         # An answer that can read the hidden checks could quote them in its report, or in an error.
-        return _results(grade, is_quiet=has_secrets and sandbox.lets_read)
+        results = _results(grade, is_quiet=has_secrets and sandbox.lets_read)
+        print(*(f"Flag: {flag}" for flag in grade.flags), sep="\n")
+        if "tests" in results:
+            # Which of their files counts, since they can still hand in again.
+            work = Submission.read(folder.place("submitted", grade.holder, chapter.id))
+            results |= {"output": "\n".join(work.choose(chapter).remarks), "output_format": "text"}
+        return results
 
 
 def _results(grade: Grade, is_quiet: bool) -> Json:

@@ -88,7 +88,7 @@ def _grade_chapter(
             [
                 f"Today's checks would lower {count(counts['kept'], 'grade')} that an earlier "
                 "release gave, which they may only with --lower. With --dry-run too, that "
-                "lists them."
+                "lists them. `report` flags any that a change of waivers could not reach."
             ]
         )
     return counts["failed"] > 0

@@ -17,6 +17,7 @@ from autograder.classroom.grading.autograded import fill_in
 from autograder.classroom.grading.hidden import HiddenChecks
 from autograder.classroom.grading.moves import (
     floor_for,
+    kept_under,
     move_of,
     moves_table,
     shares_in,
@@ -34,6 +35,7 @@ from autograder.classroom.store.assignment import (
 from autograder.classroom.store.findings import Findings, Tested, load_findings, store_findings
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
 from autograder.classroom.store.gradebook import Basis, Ledger, Move, Record
+from autograder.classroom.store.hand_ins import HandIns
 from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.source_cells import save_cells
 from autograder.classroom.store.spreadsheet import for_people
@@ -90,7 +92,8 @@ class ChapterGrader:
         rules, causes = rules_of(folder, self._assignment), causes_of(folder, self._assignment)
         conditions = hashlib.sha256(repr([checks_version(), time_limit(), rules]).encode())
         points = self._assignment.points
-        self._basis = Basis("", rules, conditions.hexdigest(), points=points, causes=causes)
+        basis = Basis("", rules, conditions.hexdigest(), points=points, causes=causes)
+        self._basis = replace(basis, waived=folder.policy.waived(chapter.id))
         # Before the gradebook learns of any new cells or points.
         ledger = Ledger(folder.book, chapter)
         self._old = {student: old for student in self.students if (old := ledger.read(student))}
@@ -98,6 +101,7 @@ class ChapterGrader:
         save_cells(folder.book, self._assignment)
         self._ledger, self._deadline = Ledger(folder.book, chapter), Deadline(folder, chapter)
         self._due = self._deadline.due
+        HandIns(folder, chapter).remember_groups()
 
     def rehearse(self) -> list[str]:
         """Try the instructor's checks and tests on right answers. Returns what to warn of."""
@@ -155,7 +159,8 @@ class ChapterGrader:
             return Graded(
                 student, Findings(result.work, result.conditions, reason, kept=floor), before
             )
-        move = move_of(self._assignment, old, self._basis, result, is_new) if old else None
+        basis = replace(self._basis, judged=digests)
+        move = move_of(self._assignment, old, basis, result, is_new) if old else None
         stamps = submission.stamps
         return Graded(
             student, result, before, ran, wholes, timestamp, stamps, digests, is_new, move
@@ -226,7 +231,8 @@ class ChapterGrader:
             mirror(place, files | stamps_for(place, graded.stamps))
             moves = [*self._moves.get(student, []), *filter(None, [graded.move])]
             basis = replace(self._basis, work=result.work, judged=graded.judged, moves=moves)
-            basis, self._moves[student] = replace(basis, kept=result.kept), moves
+            under = kept_under(self._old[student].basis) if result.kept else {}
+            basis, self._moves[student] = replace(basis, kept=result.kept, kept_under=under), moves
             penalty = partial(self._penalty, student) if self._due and graded.timestamp else None
             self._ledger.write(
                 student, graded.notebooks, graded.timestamp, basis, graded.is_new, penalty

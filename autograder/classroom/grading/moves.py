@@ -48,6 +48,24 @@ def with_floor(assignment: Assignment, result: Findings, floor: dict[str, float]
     )
 
 
+def kept_under(old: Basis) -> dict[str, list[str]]:
+    """The waivers of the run that earned whatever is kept from this one."""
+    return old.kept_under if old.kept else old.waived
+
+
+def on_waivers(assignment: Assignment, basis: Basis, kept: dict[str, float]) -> list[str]:
+    """A flag for each kept share that today's waivers might have changed."""
+    flags = []
+    for one in (one for one in assignment.counted if one.kind == "check" and one.name in kept):
+        then, now = (set(own.get(one.exercise, [])) for own in (basis.kept_under, basis.waived))
+        if then - now or (now - then and kept[one.name] < 1):
+            flags.append(
+                f"It keeps the points of an earlier release for `{one.exercise}`, whose waivers "
+                "have changed since. If that would have moved them, mark it in Formgrader."
+            )
+    return flags
+
+
 def move_of(
     assignment: Assignment, old: Record, new: Basis, result: Findings, is_new: bool
 ) -> Move | None:
@@ -69,6 +87,11 @@ def move_of(
         for name in before | after
         if before.get(name, 0) != after.get(name, 0)
     ]
+    cells += [
+        f"{one.name} waits for a mark"
+        for one in assignment.counted
+        if _waits(one, old, new, result)
+    ]
     when = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     reason = ", ".join(why) or "graded again"
     return Move(when, totals[0], worth[0], totals[1], worth[1], reason, ", ".join(cells))
@@ -86,6 +109,15 @@ def moves_table(moves: dict[str, list[Move]]) -> Iterator[ExportRow]:
 def _counts(assignment: Assignment, name: str) -> bool:
     """A cell that has since left the notebook did count."""
     return name not in assignment.points or any(one.name == name for one in assignment.counted)
+
+
+def _waits(scored: Scored, old: Record, new: Basis, result: Findings) -> bool:
+    """Whether its mark is for something else, or a written answer has none."""
+    name, mark = scored.name, old.marks.get(scored.name, Mark(None))
+    if not mark.is_given:
+        return mark.automatic is None and points_of(scored, result) is None
+    is_other = old.basis.work != result.work and old.basis.judged.get(name) != new.judged.get(name)
+    return mark.is_outdated or is_other or old.basis.points.get(name) != scored.points
 
 
 def _points(scored: Scored, old: Record, result: Findings) -> float:

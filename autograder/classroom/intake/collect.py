@@ -10,7 +10,8 @@ from autograder.classroom.intake.clue import Clue
 from autograder.classroom.intake.directory import Directory
 from autograder.classroom.intake.filing import Filing
 from autograder.classroom.intake.owners import Upload, as_uploads, is_work, within_own_folder
-from autograder.classroom.intake.reassigned import question_owners
+from autograder.classroom.intake.reassigned import question_groups, question_owners
+from autograder.classroom.intake.revealed import by_upload, by_worksheet, reveal
 from autograder.classroom.intake.sheets import spent
 from autograder.classroom.intake.uploads import Notice
 from autograder.classroom.intake.worksheet import receipt_from
@@ -26,6 +27,7 @@ def collect(
     folder: ClassFolder, chapter: Chapter, path: Path, students: list[str], late: bool
 ) -> Iterator[Notice]:
     """Take in all that `path` holds. `students` own all of it, and `late` marks what is new."""
+    yield from reveal(folder, chapter, by_worksheet(people_of(folder).values(), chapter))
     people = people_of(folder)
     groups = folder.policy.groups_in(chapter.id)
     directory = Directory(people.values(), groups)
@@ -37,6 +39,8 @@ def collect(
         found = as_uploads(within_own_folder(entries, path), chapter, directory)
         owned, unowned = _sort_out(found, directory, students, filing)
         add_people(folder, [person for person in owned if person != people.get(person.id)])
+        yield from reveal(folder, chapter, by_upload(folder, chapter, people.values(), owned))
+        yield from [] if students else _on_groups(owned, directory)
         from_moodle = set()
         for person, uploads in owned.items():
             clue, said = uploads[0].clue, None
@@ -51,6 +55,7 @@ def collect(
     if from_moodle:
         add_people(folder, spent(people.values(), directory.sheet, chapter.id, from_moodle))
     yield from question_owners(folder, chapter, {person.id for person in owned})
+    yield from question_groups(folder, chapter, {person.id for person in owned})
     if clutter := len(everything) - len(entries):
         yield Notice(f"Passed over {count(clutter, 'checkpoint or system file')}.")
     yield from filing.summary()
@@ -76,13 +81,22 @@ def _number(clue: Clue, directory: Directory) -> str:
     return clue.id if is_own else ""
 
 
-def _on_owner(person: Person, clue: Clue, directory: Directory) -> Iterator[Notice]:
-    if members := directory.members(clue):
-        whose = ", ".join(sorted(one.id for one in members))
+def _on_groups(owned: dict[Person, list[Upload]], directory: Directory) -> Iterator[Notice]:
+    for clue in dict.fromkeys(uploads[0].clue for uploads in owned.values()):
+        if whose := ", ".join(sorted(one.id for one in directory.members(clue))):
+            yield Notice(f"The work of the group {clue.name} is filed for each of {whose}.")
+    rows = [row for person in owned if (row := person.row_in(directory.sheet))]
+    if any(row.group and not row.chapter for row in rows):
         yield Notice(
-            f"This is the work of the group {clue.name}, and is filed for each of {whose}."
+            "Those groups are from the worksheet that `init` was given. If that is another "
+            "assignment's, collect again with --worksheet."
         )
-    elif clue.source == "moodle" and clue.is_like_a_group and not person.enrolled:
+
+
+def _on_owner(person: Person, clue: Clue, directory: Directory) -> Iterator[Notice]:
+    if directory.members(clue):
+        return
+    if clue.source == "moodle" and clue.is_like_a_group and not person.enrolled:
         yield Notice("If this is a group, collect again with --worksheet.", problem=True)
     elif clue.source == "canvas" and not directory.is_in_a_group(person):
         is_group = clue.is_like_a_group

@@ -54,9 +54,9 @@ class Directory:
             for row in person.worksheets
             if row.number == clue.id
         }
-        names = {_letters(clue.name) for clue in folders} - {""}
+        names = {letters(clue.name) for clue in folders} - {""}
         rows = (row for person in self._people for row in person.worksheets)
-        grouped = {row.sheet for row in rows if _letters(row.group) in names}
+        grouped = {row.sheet for row in rows if letters(row.group) in names}
         self.sheet = sheet_for(self._people, chapter, numbered, grouped)
 
     def members(self, clue: Clue) -> set[Person]:
@@ -70,11 +70,11 @@ class Directory:
         return self._by_group(clue.name) if is_named else set()
 
     def _by_group(self, text: str) -> set[Person]:
-        alike = [name for name in self._groups if _letters(name) == (_letters(text) or None)]
+        alike = [name for name in self._groups if letters(name) == (letters(text) or None)]
         return self._groups.get(alike[0] if len(alike) == 1 else text, set())
 
     def _in_worksheet(self, clue: Clue) -> set[Person]:
-        named = self._index.get((f"group in {self.sheet}", _letters(clue.name)), set())
+        named = self._index.get((f"group in {self.sheet}", letters(clue.name)), set())
         if clue.source != "moodle" or self._by_name(clue.name) & self._numbered(clue):
             return set()
         groups = {one: row.group for one in named if (row := one.row_in(self.sheet))}
@@ -139,8 +139,8 @@ class Directory:
         return self._index.get(("participant", clue.id), set())
 
     def _is_blind(self, clue: Clue) -> bool:
-        label = _letters(clue.name)
-        return ("label", label) in self._index or label in map(_letters, moodle.LABELS)
+        label = letters(clue.name)
+        return ("label", label) in self._index or label in map(letters, moodle.LABELS)
 
     def _on_plain(self, clue: Clue) -> set[Person]:
         if found := self._by_id(clue.name) or self._by_name(clue.name):
@@ -165,7 +165,7 @@ def _fits(participant: Person, clue: Clue) -> bool:
     """Whether a folder with their number is theirs. An older Moodle puts the group's name first."""
     rows = [row for row in participant.worksheets if row.number == clue.id]
     names = [participant.name, *(row.label for row in rows)]
-    if _letters(clue.name).endswith(tuple(filter(None, map(_letters, names)))):
+    if letters(clue.name).endswith(tuple(filter(None, map(letters, names)))):
         return True
     return not (participant.name or clue.is_like_a_group or any(row.group for row in rows))
 
@@ -178,8 +178,8 @@ def _keys_of(person: Person) -> Iterator[tuple[str, str]]:
             yield "number", text.lstrip("0") or "0"
     yield "canvas", person.canvas_id
     yield from (("participant", number) for number in person.numbers)
-    yield from (("label", _letters(row.label)) for row in person.worksheets if row.label)
-    yield from ((f"group in {r.sheet}", _letters(r.group)) for r in person.worksheets if r.group)
+    yield from (("label", letters(row.label)) for row in person.worksheets if row.label)
+    yield from ((f"group in {r.sheet}", letters(r.group)) for r in person.worksheets if r.group)
     yield from _spellings(person.first_name + person.last_name)
     yield from _spellings(person.last_name + person.first_name)
     if not person.first_name:
@@ -188,7 +188,7 @@ def _keys_of(person: Person) -> Iterator[tuple[str, str]]:
 
 def _spellings(name: str) -> list[tuple[str, str]]:
     """A name as it is; without its accents; and without its accented letters, as Canvas has it."""
-    exact = _letters(name)
+    exact = letters(name)
     plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", exact))
     short = exact.encode("ascii", "ignore").decode()
     keys = [
@@ -199,7 +199,8 @@ def _spellings(name: str) -> list[tuple[str, str]]:
     return [key for key in keys if key[1]]
 
 
-def _letters(name: str) -> str:
+def letters(name: str) -> str:
+    """What is left of a name in any LMS's file names."""
     return "".join(c for c in _fold(name) if unicodedata.category(c)[0] in "LMN")
 
 

@@ -1,6 +1,7 @@
 """Puts submissions in `submitted/`. What they replace is set aside, and nothing is deleted."""
 
 import hashlib
+import math
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from autograder.classroom.store.locks import unfinished_folder
 from autograder.classroom.store.receipt import Receipt
 from autograder.classroom.store.submission import Files, Submission, write_files
 from autograder.errors import UserError
+from course.support.text import count
 
 _HELD = {
     "earlier": "the submission that you had stays, and its grade waits",
@@ -130,8 +132,11 @@ class Filing:
             draft.rename(place)
         self._counts[outcome] += 1
         self._late += filed.receipt.late
-        if filed.receipt.seconds_late:
-            notices.append(Notice(f"late by {filed.receipt.seconds_late / 3600:.4g} hours."))
+        if minutes := math.ceil(filed.receipt.seconds_late / 60):
+            late = (
+                count(minutes, "minute") if minutes < 120 else f"{round(minutes / 60, 1):g} hours"
+            )
+            notices.append(Notice(f"late by {late}."))
         notices += [Notice(text) for text in (said.remarks if said else [])]
         return notices + [
             Notice(f"{_HELD.get(kind, 'its grade waits')}: {text}.", problem=kind == "earlier")

@@ -1,10 +1,14 @@
-"""Work that was filed by its name, and that the class has since learnt is a namesake's."""
+"""Work that was filed by its name, and that turns out to be a namesake's or another group's."""
 
 from collections.abc import Iterator
 
 from autograder.catalogue import Chapter
+from autograder.classroom.intake.directory import letters
 from autograder.classroom.intake.uploads import Notice
+from autograder.classroom.lms import canvas
 from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.hand_ins import HandIns
+from autograder.classroom.store.policy import POLICY, Groups
 from autograder.classroom.store.receipt import Receipt
 from autograder.classroom.store.submission import Submission
 
@@ -24,3 +28,22 @@ def question_owners(folder: ClassFolder, chapter: Chapter, filed: set[str]) -> I
                 work.receipt.doubts["owner"] = said
                 work.restamp(places[student])
                 yield Notice(f"{student}: its grade waits: {said}.", problem=True)
+
+
+def question_groups(folder: ClassFolder, chapter: Chapter, filed: set[str]) -> Iterator[Notice]:
+    """Say which groups' grades will wait, now that these students' work is filed."""
+    groups, hand_ins = folder.policy.groups_in(chapter.id), HandIns(folder, chapter)
+    said = [misfiled(groups, one, folder.receipt(one, chapter.id)) for one in sorted(filed)]
+    said += [hand_ins.of(own[0]).conflict for own in groups.values() if filed.intersection(own)]
+    yield from (Notice(f"A group's grades wait: {one}.", problem=True) for one in said if one)
+
+
+def misfiled(groups: Groups, student: str, receipt: Receipt) -> str:
+    """Why a file from Canvas, which bears a group's name and one member's id, is in doubt."""
+    found = canvas.read_name(receipt.upload) if receipt.sender else None
+    name = letters(found.groupdict().get("name") or "") if found else ""
+    named = [group for group in groups if letters(group) == name] if name else []
+    if not named or any(student in groups[group] for group in named):
+        return ""
+    said = f"Canvas has {student}'s file as that of {named[0]}, which they are not in by {POLICY}"
+    return "" if said in receipt.accepted else said

@@ -5,6 +5,9 @@ from dataclasses import replace
 
 from autograder.classroom.store.person import Person
 
+# The chapter of a worksheet whose place another has taken.
+REPLACED = "another assignment"
+
 
 def placed(people: list[Person], known: Iterable[Person], chapter: str = "") -> list[Person]:
     """A new worksheet's students. It takes the place of an earlier one with any of its numbers."""
@@ -28,8 +31,23 @@ def sheet_for(people: Iterable[Person], chapter: str, numbered: set[str], groupe
     rows = [row for person in people for row in person.worksheets]
     own = {row.sheet for row in rows if row.chapter == chapter}
     free = {row.sheet for row in rows if not row.chapter} & grouped
-    found = numbered or own or free
+    fresh = own - {row.sheet for row in rows if row.is_spent}
+    found = numbered or fresh or own or free
     return next(iter(found)) if len(found) == 1 else ""
+
+
+def displaced(people: Iterable[Person], sheet: str, chapter: str) -> list[Person]:
+    """Those in this worksheet who had a group by another that was given for its chapter."""
+    changed = []
+    for person in (one for one in people if one.row_in(sheet)):
+        rows = tuple(
+            replace(row, chapter=REPLACED)
+            if row.group and row.chapter == chapter and row.sheet != sheet
+            else row
+            for row in person.worksheets
+        )
+        changed += [replace(person, worksheets=rows)] * (rows != person.worksheets)
+    return changed
 
 
 def spent(people: Iterable[Person], sheet: str, chapter: str, filed: set[str]) -> list[Person]:

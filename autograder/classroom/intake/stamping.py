@@ -31,6 +31,7 @@ class Stamper:
         receipt.late |= self.all_late
         if old:
             receipt.replaced = [*old.receipt.replaced, old.digest]
+            receipt.earlier_time = "" if self.is_by_hand else old.receipt.listed_time
             # The same zip may come again, with the upload that this one was mended from.
             if "earlier" in old.receipt.doubts and "earlier" not in receipt.doubts:
                 receipt.accepted = [old.receipt.doubts["earlier"]]
@@ -40,6 +41,9 @@ class Stamper:
             has_word = said or receipt.late or receipt.number or TIMESTAMP in new.stamps
             if not has_word and (receipt.follows_late or "time" in old.doubts):
                 receipt.doubts["time"] = old.doubts.get("time", _FOLLOWS_LATE)
+                if old.stamp:
+                    # It came no earlier than that.
+                    receipt.stand_in, new.stamps[TIMESTAMP] = old.stamp, old.stamp.encode()
             elif not has_word and old.receipt.dated and self._is_past_due:
                 receipt.doubts["time"] = _AFTER_WORKSHEET
         return self._stamped(replace(new, receipt=receipt))
@@ -66,7 +70,7 @@ class Stamper:
             old.receipt.seconds_late,
         )
         is_excused = old.receipt.late and not receipt.late
-        if is_excused or ((has_changed or new.stamps) and not old.has_own_time(self.due)):
+        if is_excused or ((has_changed or said or new.stamps) and not old.has_own_time(self.due)):
             stamps.pop(TIMESTAMP, None)
         return self._stamped(replace(old, receipt=receipt, stamps=new.stamps | stamps))
 

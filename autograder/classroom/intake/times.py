@@ -1,7 +1,7 @@
 """`loopbook class times`: when each student handed in, from a CSV file."""
 
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from autograder.catalogue import Chapter
@@ -10,6 +10,7 @@ from autograder.classroom.intake.directory import Directory
 from autograder.classroom.intake.headings import field_of
 from autograder.classroom.intake.uploads import Notice
 from autograder.classroom.store.folder import ClassFolder
+from autograder.classroom.store.gradebook import due_date
 from autograder.classroom.store.moments import read_moment
 from autograder.classroom.store.people import people_of
 from autograder.classroom.store.person import Person
@@ -40,17 +41,31 @@ def give_times(
     except UserError as error:
         raise UserError(f"No time was taken from {path}: {error}.") from None
     times = _of_holders(times, folder.policy.groups_in(chapter.id).values(), set(handed_in))
-    for student in times.keys() & handed_in:
+    due = due_date(folder.book, chapter)
+    for student in sorted(times.keys() & handed_in):
         place = folder.place("submitted", student, chapter.id)
         work = Submission.read(place)
+        had = work.stamp * work.has_own_time(due)
         work.stamps[TIMESTAMP] = f"{times[student]:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
         work.receipt.listed_time = work.stamp
         work.receipt.doubts.pop("time", None)
+        if doubt := _doubt(work, times[student], due):
+            work.receipt.doubts["time"] = doubt
+            yield Notice(f"{student}: its time is in doubt: {doubt}.", problem=True)
+        elif had not in ("", work.stamp):
+            yield Notice(f"{student}: {times[student]} UTC takes the place of {had}.")
         work.restamp(place)
     yield Notice(f"{chapter.id}: {count(len(times.keys() & handed_in), 'time')} taken.")
     yield from (Notice(said, problem=True) for said in strangers)
     if absent := sorted(times.keys() - handed_in - folder.policy.left):
         yield Notice(f"No work has been collected from {', '.join(absent)}.", problem=True)
+
+
+def _doubt(work: Submission, moment: datetime, due: datetime | None) -> str:
+    if work.stamp == work.receipt.earlier_time:
+        return "the time that was given for it is that of the upload which it replaced"
+    is_far = due and moment - due > timedelta(days=366)
+    return f"the time that was given for it, {moment} UTC, is over a year late" * bool(is_far)
 
 
 def _of_holders(
@@ -93,7 +108,8 @@ def _read(
         clue = Clue("canvas", "", who) if field == "canvas_id" else Clue("plain", who)
         fits = directory.candidates(clue)
         if len(fits) != 1:
-            strangers.append(f"Line {line} is left out: {who!r} is no one student.")
+            whom = " and ".join(sorted(one.id for one in fits)) or "no student"
+            strangers.append(f"Line {line} is left out: {who!r} fits {whom}.")
             continue
         first, same = found.setdefault(student := next(iter(fits)).id, (line, moment))
         if same != moment:

@@ -39,8 +39,9 @@ def assemble(uploads: list[Upload], chapter: Chapter) -> tuple[Submission, Files
     # A late upload of something else does not make the notebook late.
     receipt.late = any(rank.late for rank in worked or ranks.values())
     if numbered := [upload for upload in uploads if upload.number]:
-        latest = max(numbered, key=lambda upload: upload.number)
-        receipt.number, receipt.upload = latest.number, latest.entry.parts[-1]
+        receipt.number = max(upload.number for upload in numbered)
+        last_work = max(numbered, key=lambda upload: (is_work(upload.entry.name), upload.number))
+        receipt.upload = last_work.entry.parts[-1]
     from_moodle = [upload for upload in uploads if upload.clue.source == "moodle"]
     receipt.zipped = max((upload.entry.modified for upload in from_moodle), default=0)
     try:

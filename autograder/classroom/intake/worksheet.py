@@ -1,17 +1,18 @@
 """Takes the word of Moodle's grading worksheet on drafts and lateness."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from autograder.catalogue import Chapter
-from autograder.classroom.intake.sheets import placed
+from autograder.classroom.intake.sheets import displaced, placed
 from autograder.classroom.lms.moodle_status import read_status
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import due_date
-from autograder.classroom.store.people import enrol, people_of
+from autograder.classroom.store.people import add_people, enrol, people_of
 from autograder.classroom.store.person import Person, WorksheetRow
 from autograder.classroom.store.receipt import Receipt
 from autograder.classroom.store.submission import Submission
+from autograder.errors import UserError
 
 DRAFT = "Moodle's worksheet calls it a draft, which was not submitted"
 
@@ -38,9 +39,16 @@ def receipt_from(row: WorksheetRow, chapter: Chapter, due: datetime | None) -> R
 
 def take_roster(folder: ClassFolder, people: list[Person], chapter: str = "") -> Iterator[str]:
     """Enrol a roster's students. If it is a worksheet, it is for `chapter`, or the next to fit."""
-    yield from enrol(folder, placed(people, people_of(folder, may_be_lost=True).values(), chapter))
-    if not any(person.worksheets for person in people):
+    known = people_of(folder, may_be_lost=True)
+    people = placed(people, known.values(), chapter)
+    if not (rows := [row for person in people for row in person.worksheets]):
+        yield from enrol(folder, people)
         return
+    if chapter:
+        _expect_unused(folder, known.values(), rows[0].sheet, chapter)
+    yield from enrol(folder, people)
+    if chapter:
+        _displace(folder, rows[0].sheet, chapter)
     known = people_of(folder)
     for one in folder.chapters.values():
         due, students = due_date(folder.book, one), folder.students_with("submitted", one)
@@ -50,6 +58,33 @@ def take_roster(folder: ClassFolder, people: list[Person], chapter: str = "") ->
                 f"The worksheet has news on the {one.id} of {', '.join(doubted)}. "
                 "Download the submissions, and collect them again."
             )
+
+
+def _expect_unused(folder: ClassFolder, known: Iterable[Person], sheet: str, chapter: str) -> None:
+    """Groups keep their numbers all term, so no zip shows that a worksheet is last week's."""
+    for person in known:
+        row = person.row_in(sheet)
+        if row and row.chapter != chapter and (other := folder.chapters.get(row.chapter)):
+            work = Submission.read(folder.place("submitted", person.id, other.id))
+            if work.receipt.participant == row.number and work.notebooks(other)[0]:
+                raise UserError(
+                    f"Nothing was collected, since that is the worksheet of {other.id}. Download "
+                    f"that of {chapter}. If one assignment holds both, leave out --worksheet."
+                )
+
+
+def _displace(folder: ClassFolder, sheet: str, chapter: str) -> None:
+    """Work that was shared out by the groups of the wrong worksheet waits to be collected again."""
+    people = displaced(people_of(folder).values(), sheet, chapter)
+    for person in people:
+        work = Submission.read(place := folder.place("submitted", person.id, chapter))
+        if group := work.receipt.group:
+            work.receipt.doubts["owner"] = (
+                f"it is the work of {group} by a worksheet that was replaced"
+            )
+            work.receipt.dated, work.receipt.zipped = "", 0
+            work.restamp(place)
+    add_people(folder, people)
 
 
 def _question(folder: ClassFolder, person: Person, chapter: Chapter, due: datetime | None) -> bool:

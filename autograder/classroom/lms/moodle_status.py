@@ -33,6 +33,8 @@ class Status:
     remark: str = ""
     # Whether it knows of no work at all.
     is_absent: bool = False
+    # Whether an extension had yet to run out when the worksheet was made.
+    has_time: bool = False
 
 
 def read_status(text: str, modified: str, due: datetime | None) -> Status:
@@ -56,7 +58,8 @@ def read_status(text: str, modified: str, due: datetime | None) -> Status:
         doubt = _by_date(modified, due, bool(text))
     is_known = not state or is_draft or _has(state, "submitted", "nothing") or "submitted" in state
     remark = "" if is_known else f"Moodle's status is {text!r}. See that this is no draft."
-    return Status(is_draft, seconds, doubt, remark, is_absent)
+    has_time = _has(text.casefold(), "extension") and not _has(text.casefold(), "overdue")
+    return Status(is_draft, seconds, doubt, remark, is_absent, has_time)
 
 
 def _has(text: str, *kinds: str) -> bool:

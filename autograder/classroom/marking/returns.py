@@ -1,17 +1,31 @@
 """`loopbook class marks`: takes each row of a sheet that is still true of the class."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from autograder.catalogue import Chapter
 from autograder.classroom.intake.uploads import Notice
-from autograder.classroom.marking.slips import COMMENT, KEY, MARK, Slip, keep, slip_for
-from autograder.classroom.results.grades import Part, everyone, grades_of
+from autograder.classroom.marking.sheets import MARKING, still_out
+from autograder.classroom.marking.slips import (
+    COMMENT,
+    KEY,
+    MARK,
+    SHOWN,
+    Slip,
+    keep,
+    sign_of,
+    slip_for,
+)
+from autograder.classroom.results.grade import Part
+from autograder.classroom.results.grades import everyone, grades_of
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import ClassFolder, find_chapter
 from autograder.classroom.store.frozen import frozen_in, way_to_thaw
 from autograder.classroom.store.gradebook import Ledger
+from autograder.classroom.store.policy import POLICY
 from autograder.classroom.store.rows import one_transaction
 from autograder.classroom.store.spreadsheet import read_table, read_text
 from autograder.errors import UserError
@@ -19,7 +33,8 @@ from course.support.text import clip, count
 
 # With three decimals, a comma may as well stand for thousands, so those are not read.
 _NUMBER = re.compile(r"\d{1,6}|\d{0,6}\.\d+|\d{0,6},\d\d?")
-_SPOILT = re.compile(r"#[A-Z/0]+[?!]|Err:\d+")
+_SPOILT = re.compile(r"#[¿¡]?(?:[^\Wa-z]|/){2,15}[?!]|Err:\d+")
+_NO_COMMENT = "-"
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,7 @@ class _Entry:
     key: str
     mark: str
     comment: str
+    shown: tuple[str, ...]
 
 
 def take_sheets(
@@ -35,43 +51,48 @@ def take_sheets(
 ) -> Iterator[Notice]:
     """If any file is no sheet, nothing is taken. A row that is refused holds back no other."""
     sheets = {file: _read(file, encoding, warn) for file in files}
-    book = _Marks(folder)
+    book = _Marks(folder, [entry for entries in sheets.values() for entry in entries])
     for file, entries in sheets.items():
         filled = [entry for entry in entries if entry.mark or entry.comment]
-        said: dict[str, set[tuple[str, str]]] = {}
-        for entry in filled:
-            said.setdefault(entry.key, set()).add((entry.mark, entry.comment))
-        taken, refusals = 0, []
+        taken, refused, notices = 0, 0, []
         with one_transaction(folder.book):
             for entry in filled:
                 try:
-                    if entry.key and len(said[entry.key]) > 1:
-                        raise UserError("another row has the same key, and says something else")
-                    taken += book.take(entry)
+                    is_news, change = book.take(entry)
+                    taken += is_news
+                    notices += [Notice(f"{file}, line {entry.line}: {change}.")] * bool(change)
                 except UserError as error:
-                    refusals.append(Notice(f"{file}, line {entry.line}: {error}.", problem=True))
-        yield from refusals
+                    refused += 1
+                    notices.append(Notice(f"{file}, line {entry.line}: {error}.", problem=True))
+        yield from notices
         yield Notice(
-            f"{file}: {count(taken, 'row')} taken, {len(filled) - taken - len(refusals)} here "
-            f"already, {len(refusals)} refused, {len(entries) - len(filled)} blank."
+            f"{file}: {count(taken, 'row')} taken, {len(filled) - taken - refused} here "
+            f"already, {refused} refused, {len(entries) - len(filled)} blank."
         )
+    yield from (Notice(still_out(folder, chapter)) for chapter in book.chapters)
 
 
 def _read(file: Path, encoding: str | None, warn: Callable[[str], None]) -> list[_Entry]:
-    text = read_text(file, encoding, warn)
     try:
-        (_, header), *rows = read_table(text, _merit, COMMENT)
+        if not file.is_file():
+            raise UserError(
+                f"there is no such file. `sheets` writes them in the class's {MARKING}/"
+            )
+        (_, header), *rows = read_table(read_text(file, encoding, warn), _merit, COMMENT)
         headings = [heading.casefold() for heading in header]
         if wrong := [name for name in (KEY, MARK, COMMENT) if headings.count(name) != 1]:
             raise UserError(f"it needs one column `{wrong[0]}`, as `loopbook class sheets` wrote")
         entries = []
         for line, cells in rows:
-            if any(cells[len(header) :]):
-                raise UserError(f"line {line} has more cells than the header")
             row = dict(zip(headings, [*cells, *[""] * len(header)], strict=False))
-            entries.append(_Entry(line, row[KEY].casefold(), row[MARK], row[COMMENT]))
+            if any(cells[len(header) :]) or (len(cells) > len(header) and row[COMMENT].isdigit()):
+                raise UserError(f"line {line} has more cells than the header. Put 2,5 in quotes")
+            shown = tuple(sign_of(row[name]) if row.get(name) else "" for name in SHOWN)
+            entries.append(_Entry(line, row[KEY].casefold(), row[MARK], row[COMMENT], shown))
     except UserError as error:
-        raise UserError(f"No mark was taken, because of {file}: {error}.") from None
+        raise UserError(
+            f"No mark was taken, because of {file}: {str(error).rstrip('.')}."
+        ) from None
     return [entry for entry in entries if entry.key != KEY]
 
 
@@ -82,51 +103,94 @@ def _merit(cells: list[str]) -> int:
 class _Marks:
     """The gradebook, and the parts of each grade that are graded as the work now stands."""
 
-    def __init__(self, folder: ClassFolder) -> None:
+    def __init__(self, folder: ClassFolder, entries: list[_Entry]) -> None:
         self._folder = folder
         self._parts: dict[str, dict[tuple[str, str], Part]] = {}
+        self._said: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for entry in (entry for entry in entries if entry.mark or entry.comment):
+            self._said[entry.key].add((entry.mark, entry.comment))
+        slips = filter(None, (slip_for(folder.book, entry.key) for entry in entries))
+        self._shown = {pair for slip in slips for pair in enumerate(slip.shown)}
 
-    def take(self, entry: _Entry) -> bool:
-        """Whether the row changed anything. A blank mark or comment leaves what is there."""
+    @property
+    def chapters(self) -> list[Chapter]:
+        """Those that any row has reached."""
+        return [self._folder.chapters[name] for name in self._parts]
+
+    def take(self, entry: _Entry) -> tuple[bool, str]:
+        """Whether the row changed anything, and what to say if it replaced a mark."""
         if not (sent := slip_for(self._folder.book, entry.key)):
             raise UserError(f"{clip(entry.key)!r} is not the key of any row of this class's sheets")
         try:
-            return self._take(entry, sent)
+            self._expect_sound(entry, sent)
+            taken = self._take(entry, sent)
         except UserError as error:
             raise UserError(f"{sent.student}'s {sent.cell} is not marked: {error}") from None
+        if not taken or sent.mark in (None, taken.mark):
+            return bool(taken), ""
+        return True, f"{sent.student}'s {sent.cell} goes from {sent.mark:g} to {taken.mark:g}"
 
-    def _take(self, entry: _Entry, sent: Slip) -> bool:
-        ledger = Ledger(
-            self._folder.book, chapter := find_chapter(sent.chapter, self._folder.chapters)
-        )
+    def _expect_sound(self, entry: _Entry, sent: Slip) -> None:
+        if len(self._said[entry.key]) > 1:
+            raise UserError("another row has the same key, and says something else")
+        # A spreadsheet may spoil a cell, but not into that of another row.
+        for at, (read, own) in enumerate(zip(entry.shown, sent.shown, strict=False)):
+            if read != own and (at, read) in self._shown:
+                raise UserError(
+                    f"its {SHOWN[at]} is another row's, so the sheet was sorted without its keys"
+                )
+        if _SPOILT.fullmatch(entry.comment):
+            raise UserError(
+                f"a spreadsheet took the comment for a formula, and left {entry.comment}"
+            )
+
+    def _take(self, entry: _Entry, sent: Slip) -> Slip | None:
+        """A blank mark or comment leaves what is there. None if nothing changes."""
+        chapter = find_chapter(sent.chapter, self._folder.chapters)
         if frozen_in(self._folder.book, chapter):
             raise UserError(way_to_thaw(chapter))
+        ledger = Ledger(self._folder.book, chapter)
         part = self._parts_in(sent.chapter).get((sent.student, sent.cell))
         if not (part and (record := ledger.read(sent.student))):
-            raise UserError(
-                "it does not count, or is not graded as it now stands. Run `loopbook class grade`, "
-                "and give this sheet again"
-            )
+            raise UserError(self._why_not_counted(sent))
         now = Slip.of(sent.marker, sent.chapter, sent.student, part.scored, record)
         if (now.judged, now.points) != (sent.judged, sent.points):
             what = "the answer has" if now.judged != sent.judged else "its points have"
             raise UserError(f"{what} changed since this sheet went out. Make new sheets")
         points = _points(entry.mark, now.points)
-        if _SPOILT.fullmatch(entry.comment):
-            raise UserError(
-                f"a spreadsheet took the comment for a formula, and left {entry.comment}"
-            )
         mark = now.mark if points is None else points
-        wanted = replace(now, mark=mark, comment=entry.comment or now.comment)
+        comment = "" if entry.comment == _NO_COMMENT else entry.comment or now.comment
+        wanted = replace(sent, mark=mark, comment=comment)
         if wanted == now and not (points is not None and record.marks[sent.cell].is_outdated):
-            return False
+            return None
         if now != sent:
             raise UserError(
                 "somebody else has marked it or commented since. To change that, use Formgrader"
             )
-        ledger.give(sent.student, sent.cell, points, entry.comment)
+        if mark != now.mark and any(
+            mark == old and entry.comment in ("", said) for old, said in sent.replaced
+        ):
+            raise UserError(
+                f"{mark:g} was corrected to {now.mark:g}, so this may be an older copy of the "
+                "sheet. To go back, change the comment too, or use Formgrader"
+            )
+        ledger.give(sent.student, sent.cell, points, comment)
+        if not (now.mark is None or record.marks[sent.cell].is_outdated):
+            wanted = replace(wanted, replaced=(*sent.replaced, (now.mark, now.comment)))
         keep(self._folder.book, entry.key, wanted)
-        return True
+        return wanted
+
+    def _why_not_counted(self, sent: Slip) -> str:
+        policy = self._folder.policy
+        student = policy.student(sent.student)
+        if sent.cell in policy.chapter(sent.chapter).drop:
+            return f"it is dropped, by {POLICY}"
+        if sent.chapter in student.excused or not student.enrolled:
+            return f"they are {'excused' if student.enrolled else 'not enrolled'}, by {POLICY}"
+        return (
+            "it is not graded as it now stands. Run `loopbook class grade`, and give this sheet "
+            "again. If that does not help, make new sheets"
+        )
 
     def _parts_in(self, chapter: str) -> dict[tuple[str, str], Part]:
         if chapter not in self._parts:

@@ -3,12 +3,24 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from autograder.authoring.stubs import solved
 from autograder.catalogue import Chapter
-from autograder.classroom.marking.slips import COMMENT, KEY, MARK, Slip, issue
-from autograder.classroom.results.grades import Grade, Part, everyone, grades_of
+from autograder.classroom.marking.slips import (
+    COMMENT,
+    KEY,
+    MARK,
+    SHOWN,
+    Slip,
+    keep,
+    key_of,
+    sign_of,
+    slip_for,
+)
+from autograder.classroom.results.grade import Grade, Part
+from autograder.classroom.results.grades import everyone, grades_of
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Ledger
@@ -25,7 +37,7 @@ from course.support.text import count, encodable
 MARKING = "marking"
 # Excel holds 32,767 characters in a cell, and counts some as two.
 MAX_ANSWER = 16_000
-_HEADER: ExportRow = [KEY, "student", "question", "answer", "out of", MARK, COMMENT, "earlier"]
+_HEADER: ExportRow = [KEY, *SHOWN, "out of", MARK, COMMENT, "earlier"]
 _IN_FORMGRADER = "[Loopbook: see {} in Formgrader.]"
 
 
@@ -40,7 +52,7 @@ def write_sheets(folder: ClassFolder, chapter: Chapter, names: list[str]) -> Ite
         raise UserError(f"{chapter.id} has no cell that a person marks.")
     sheets: dict[str, list[ExportRow]] = {marker: [] for marker in markers}
     waiting: dict[str, list[Part]] = {}
-    ungraded = set()
+    ungraded, again = set(), 0
     for grade in grades_of(folder, assignment, everyone(folder)):
         record = ledger.read(grade.holder)
         if grade.status == "ungraded" or (record and _unmarked(grade) and not record.basis.judged):
@@ -57,7 +69,11 @@ def write_sheets(folder: ClassFolder, chapter: Chapter, names: list[str]) -> Ite
         assert record
         for part in waiting[student]:
             slip = Slip.of(marker, chapter.id, student, part.scored, record)
-            sheets[marker].append(_row(issue(folder.book, slip), slip, cells[slip.cell]))
+            shown = student, slip.cell, _answer(cells[slip.cell])
+            slip = replace(slip, shown=tuple(map(sign_of, shown)))
+            again += bool(slip_for(folder.book, key := key_of(slip)))
+            keep(folder.book, key, slip)
+            sheets[marker].append([key, *shown, slip.points, None, None, _earlier(slip)])
     folder.book.db.commit()
     place = folder.root / MARKING / chapter.id
     for marker, rows in sheets.items():
@@ -65,6 +81,8 @@ def write_sheets(folder: ClassFolder, chapter: Chapter, names: list[str]) -> Ite
             rows.sort(key=lambda row: questions.index(str(row[2])))
             file = _write_beside(place / f"{marker}.csv", for_people([_HEADER, *rows]))
             yield f"{file} has {count(len(rows), 'answer')}."
+    if again:
+        yield f"Of those answers, {again} went out before, and are still without a mark."
     if waiting:
         guide = _write_beside(place / "guide.md", _guide(folder, chapter, questions))
         yield f"{guide} has the questions and your model answers."
@@ -73,6 +91,23 @@ def write_sheets(folder: ClassFolder, chapter: Chapter, names: list[str]) -> Ite
         yield f"No answer in {chapter.id} waits for a mark."
     if ungraded:
         yield f"Left out, until `loopbook class grade` succeeds: {count(len(ungraded), 'hand-in')}."
+
+
+def still_out(folder: ClassFolder, chapter: Chapter) -> str:
+    """A sentence on the answers that wait for a mark, and on who has them."""
+    markers = json.loads(read_note(folder.book, f"markers {chapter.id}") or "{}").get(
+        "students", {}
+    )
+    grades = grades_of(folder, assignment_in(folder, chapter), everyone(folder))
+    load = Counter[str]()
+    for student, parts in {grade.holder: _unmarked(grade) for grade in grades}.items():
+        load += Counter({markers.get(student, "nobody yet"): len(parts)})
+    whose = ", ".join(f"{number} with {marker}" for marker, number in load.most_common())
+    return (
+        f"{chapter.id}: {count(load.total(), 'answer')} still to mark"
+        + f" ({whose})" * bool(whose)
+        + "."
+    )
 
 
 def _unmarked(grade: Grade) -> list[Part]:
@@ -96,16 +131,19 @@ def _shared_out(
     return {student: known[student] for student in students}
 
 
-def _row(key: str, slip: Slip, cell: Cell) -> ExportRow:
+def _answer(cell: Cell) -> str:
     answer = cell.source
     if cell.raw["metadata"]["nbgrader"].get("task"):
         answer = _IN_FORMGRADER.format("the whole notebook")
     elif len(answer) > MAX_ANSWER or cell.raw.get("attachments"):
         what = "the rest" if len(answer) > MAX_ANSWER else "its pictures"
         answer = f"{_IN_FORMGRADER.format(what)}\n{answer[:MAX_ANSWER]}"
+    return answer
+
+
+def _earlier(slip: Slip) -> str:
     earlier = [f"Marked {slip.mark:g}, before a change."] if slip.mark is not None else []
-    said = " ".join([*earlier, slip.comment]).strip()
-    return [key, slip.student, slip.cell, answer, slip.points, None, None, said]
+    return " ".join([*earlier, slip.comment]).strip()
 
 
 def _guide(folder: ClassFolder, chapter: Chapter, questions: list[str]) -> str:

@@ -1,10 +1,11 @@
 """What the gradebook remembers of each row that has gone out in a sheet.
 
-A row is known by its key alone, so a spreadsheet may sort the rows and spoil the students' ids.
+A row is known by its key, so a spreadsheet may sort the rows and spoil the students' ids.
 """
 
 import hashlib
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, field
 
 from nbgrader.api import Gradebook
 from pydantic import TypeAdapter
@@ -14,6 +15,8 @@ from autograder.classroom.store.master import Scored
 from autograder.classroom.store.rows import read_note, write_note
 
 KEY, MARK, COMMENT = "key", "mark", "comment"
+# The columns that tell a marker what a row is about.
+SHOWN = ("student", "question", "answer")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Slip:
     points: float
     mark: float | None
     comment: str
+    # The `sign_of` its cell in each of `SHOWN`.
+    shown: tuple[str, ...] = field(default=(), compare=False)
+    # The marks and comments that its sheet has brought, and has since replaced.
+    replaced: tuple[tuple[float | None, str], ...] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, marker: str, chapter: str, student: str, scored: Scored, record: Record) -> "Slip":
@@ -42,11 +49,15 @@ class Slip:
 _SLIP = TypeAdapter(Slip)
 
 
-def issue(book: Gradebook, slip: Slip) -> str:
-    """Note it, and return its key. That begins with a letter, so no spreadsheet sees a number."""
-    key = f"k{hashlib.sha256(_SLIP.dump_json(slip)).hexdigest()[:16]}"
-    keep(book, key, slip)
-    return key
+def sign_of(cell: str) -> str:
+    """A digest of what a spreadsheet leaves of a text."""
+    kept = "".join(filter(str.isalnum, unicodedata.normalize("NFC", cell))).lstrip("0")
+    return hashlib.sha256(kept.encode()).hexdigest()[:8]
+
+
+def key_of(slip: Slip) -> str:
+    """It begins with a letter, so that no spreadsheet sees a number."""
+    return f"k{hashlib.sha256(_SLIP.dump_json(slip)).hexdigest()[:16]}"
 
 
 def keep(book: Gradebook, key: str, slip: Slip) -> None:

@@ -4,20 +4,25 @@ import os
 from pathlib import Path
 
 from autograder.classroom.grading.autograded import page_of
-from autograder.classroom.results.grades import Grade
+from autograder.classroom.results.grade import Grade
 from autograder.classroom.results.html import page
 from autograder.classroom.store.assignment import Assignment
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.submission import mirror, stamps_for
 
 
+def feedback_file(folder: ClassFolder, student: str, chapter: str) -> Path:
+    """Where `nbgrader release_feedback` looks for it."""
+    return folder.place("feedback", student, chapter) / f"{chapter}.html"
+
+
 def write_feedback(folder: ClassFolder, assignment: Assignment, grade: Grade) -> str:
-    """Write it where `nbgrader release_feedback` looks, and return that path from the class.
+    """Write it, and return its path from the class.
 
     No old page outlives its grade.
     """
     chapter = assignment.chapter.id
-    file = folder.place("feedback", grade.person.id, chapter) / f"{chapter}.html"
+    file = feedback_file(folder, grade.person.id, chapter)
     if not (grade.result or grade.stock or grade.points is not None or file.is_file()):
         return ""
     comments, parts = dict(grade.comments), []

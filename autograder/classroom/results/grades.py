@@ -4,36 +4,34 @@ people decided. The export, the class's page and the feedback all ask here, each
 
 import shlex
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
-
-from pydantic import TypeAdapter
+from dataclasses import replace
 
 from autograder.catalogue import Chapter
 from autograder.classroom.grading.autograded import points_of
+from autograder.classroom.grading.moves import on_waivers
 from autograder.classroom.grading.repair import repaired
 from autograder.classroom.grading.stock_results import StockRun
+from autograder.classroom.intake.reassigned import misfiled
 from autograder.classroom.intake.unmatched import maybe_theirs, unmatched_files
-from autograder.classroom.results.final import EXCUSED
+from autograder.classroom.results.grade import NOTHING, Grade, Part
+from autograder.classroom.results.stood import STANDS, as_it_stood
 from autograder.classroom.store.assignment import Assignment, rules_of
 from autograder.classroom.store.findings import Findings, load_findings
 from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.frozen import frozen_grades, way_to_thaw
+from autograder.classroom.store.frozen import frozen_grades
 from autograder.classroom.store.gradebook import Mark, Record
 from autograder.classroom.store.hand_ins import HandIn, HandIns
-from autograder.classroom.store.lateness import Deadline, Lateness
+from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.master import Scored
 from autograder.classroom.store.people import people_of
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.receipt import Doubt
-from autograder.classroom.store.submission import Files, Submission, not_handed_in
+from autograder.classroom.store.submission import Submission, not_handed_in
 from autograder.classroom.store.zeros import zeros_in
 from autograder.diagnosis.report import Report
 from autograder.errors import UserError
+from course.support.text import clip
 
-Status: TypeAlias = Literal["graded", "waiting", "ungraded", "missing", "zero", "excused"]
-
-NOTHING = "nothing was handed in"
 # What settles a doubt, and what it means to accept it instead.
 _WAYS_OUT: dict[Doubt, tuple[str, str]] = {
     "draft": ("", "To grade it all the same"),
@@ -41,83 +39,12 @@ _WAYS_OUT: dict[Doubt, tuple[str, str]] = {
     "worksheet": ("Download the submissions, and collect them again. ", "To count what is here"),
     "owner": ("If it is not theirs, move it out of submitted/. ", "To count it for them"),
     "time": (
-        "Settle it with `loopbook class times`, or the right deadline. ",
+        "Give its time with `loopbook class times`, or see to the deadline and collect it again. ",
         "To take it as it stands, {}",
     ),
-    "marks": ("Change or resolve that in Formgrader. ", "To let it stand"),
+    "marks": ("Mark it again, in Formgrader or in a sheet. ", "To let it stand"),
+    "groups": ("", "To take the new one"),
 }
-
-
-@dataclass(frozen=True)
-class Part:
-    """One cell of a grade."""
-
-    scored: Scored
-    mark: Mark
-
-
-@dataclass(frozen=True)
-class Grade:
-    """`reasons` say why there is no number. It has a `result`, or else nbgrader's `stock`."""
-
-    person: Person
-    status: Status
-    reasons: list[str] = field(default_factory=list)
-    # Those of the reasons that `class accept` can settle.
-    doubts: dict[Doubt, str] = field(default_factory=dict)
-    parts: list[Part] = field(default_factory=list)
-    late: Lateness = field(default_factory=Lateness)
-    comments: dict[str, str] = field(default_factory=dict)
-    result: Findings | None = None
-    stock: StockRun | None = None
-    stamps: Files = field(default_factory=dict)
-    is_resubmitted: bool = False
-    # What an instructor may want to look at. A flag changes no points.
-    flags: list[str] = field(default_factory=list)
-    # Under whose id the work is kept, and the group for which it counts, if any.
-    holder: str = ""
-    group: str = ""
-
-    @property
-    def reason(self) -> str:
-        """All the reasons, on one line."""
-        return ". Also, ".join(self.reasons)
-
-    @property
-    def earned(self) -> float:
-        """The points before the penalty, of those cells that have any."""
-        return round(sum(part.mark.points or 0 for part in self.parts), 6)
-
-    @property
-    def points(self) -> float | None:
-        """The grade, if it is final."""
-        points = round(max(0.0, self.earned - self.late.penalty), 6)
-        return points if self.status in ("graded", "zero") else None
-
-    @property
-    def exported(self) -> float | str | None:
-        """Its cell in a table of grades."""
-        return EXCUSED if self.status == "excused" else self.points
-
-
-@dataclass(frozen=True)
-class Stood:
-    """Those fields of a grade that a frozen chapter keeps."""
-
-    status: Status
-    parts: list[Part]
-    late: Lateness
-    comments: dict[str, str]
-    holder: str
-    group: str
-
-    @classmethod
-    def of(cls, grade: Grade) -> "Stood":
-        """As it stands now."""
-        return cls(grade.status, grade.parts, grade.late, grade.comments, grade.holder, grade.group)
-
-
-STANDS = TypeAdapter(dict[str, Stood])
 
 
 def begun_chapters(folder: ClassFolder) -> list[Chapter]:
@@ -157,26 +84,7 @@ def grades_of(folder: ClassFolder, assignment: Assignment, people: list[Person])
     if not assignment.frozen:
         return grades
     stands = STANDS.validate_json(frozen_grades(folder.book, assignment.chapter))
-    return (_as_it_stood(folder, assignment.chapter, one, stands) for one in grades)
-
-
-def _as_it_stood(
-    folder: ClassFolder, chapter: Chapter, now: Grade, stands: dict[str, Stood]
-) -> Grade:
-    """`class grade` passes over a frozen chapter, so its findings stay. nbgrader's run may not."""
-    if not (stood := stands.get(now.person.id)):
-        if now.status == "missing":
-            return now
-        return Grade(now.person, "ungraded", [way_to_thaw(chapter)])
-    result = load_findings(folder, chapter, stood.holder) if stood.parts else None
-    is_theirs = result and all(
-        points_of(part.scored, result) == part.mark.automatic
-        for part in stood.parts
-        if part.scored.kind != "manual"
-    )
-    stock = now.stock if now.parts == stood.parts else None
-    result = result if is_theirs and not stock else None
-    return replace(now, **vars(stood), reasons=[], doubts={}, result=result, stock=stock)
+    return (as_it_stood(folder, assignment, one, stands) for one in grades)
 
 
 class _Facts:
@@ -190,6 +98,9 @@ class _Facts:
             zeros_in(folder.book, self._chapter),
         )
         self._maybe_theirs = maybe_theirs(folder, self._chapter, people)
+        self._groups = folder.policy.groups_in(self._chapter.id)
+        with_work = set(folder.students_with("submitted", self._chapter))
+        self._hidden = [one.id for one in people if one.is_nameless and one.id in with_work]
         # With the files go their receipts. Only what the first release graded does without those.
         self._is_archived = not any(folder.place("submitted", ".", ".").glob("*"))
 
@@ -204,17 +115,33 @@ class _Facts:
             f"{name} may be theirs. Collect it with --student, or delete it"
             for name in sorted({name for one in team for name in self._maybe_theirs.get(one, [])})
         ]
+        if hand_in.regrouped:
+            grade = Grade(person, "ungraded", doubts={"groups": hand_in.regrouped})
+            return replace(grade, reasons=list(self._to_settle(grade)))
         if not submission and not (record and notebook.is_file()):
-            is_zero = person.id in self._zeros and not strays
-            return (
-                Grade(person, "zero") if is_zero else Grade(person, "missing", strays or [NOTHING])
-            )
+            return self._without_work(person, strays)
         if not submission and not (self._is_archived and record and not record.basis.work):
             return Grade(person, "ungraded", ["its files are gone from submitted/. Put them back"])
-        grade = Grade(person, "ungraded", holder=hand_in.holder, group=hand_in.group)
+        grade = Grade(
+            person, "ungraded", holder=hand_in.holder, group=hand_in.group, sender=hand_in.sender
+        )
         if hand_in.conflict:
             return replace(grade, reasons=[hand_in.conflict])
         return self._with_time(self._with_points(grade, submission, record), hand_in, strays)
+
+    def _without_work(self, person: Person, strays: list[str]) -> Grade:
+        """A 0 does not hold while the work may be here, or once they have been given more time."""
+        if self._hidden and not person.is_nameless:
+            strays = [
+                *strays,
+                f"theirs may be under a hidden name ({clip(', '.join(self._hidden), 60)}). Once "
+                "the LMS shows the names, download and collect it all again. For a hidden name "
+                "that is still left then, set enrolled = false in class.toml",
+            ]
+        if strays or person.id not in self._zeros:
+            return Grade(person, "missing", strays or [NOTHING])
+        has_time_again = not self._zeros[person.id] and self._deadline.is_open(person.id)
+        return Grade(person, "missing", [NOTHING]) if has_time_again else Grade(person, "zero")
 
     def _with_time(self, grade: Grade, hand_in: HandIn, strays: list[str]) -> Grade:
         """The late penalty, and all that is in doubt about how the work came."""
@@ -222,6 +149,7 @@ class _Facts:
         known = submission or Submission()
         late = self._deadline.lateness(grade.person.id, hand_in, grade.earned)
         doubts: dict[Doubt, str] = {**grade.doubts, **known.doubts, "time": late.doubt}
+        doubts["owner"] = doubts.get("owner") or misfiled(self._groups, grade.holder, known.receipt)
         is_other_work = bool(record and submission and record.basis.work not in ("", known.digest))
         grade = replace(
             grade,
@@ -272,16 +200,20 @@ class _Facts:
         marks = {part.scored.name: part.mark for part in parts if part}
         unmarked = [name for name, mark in marks.items() if mark.points is None]
         outdated = [name for name, mark in marks.items() if mark.is_outdated]
+        verb = "waits" if len(unmarked) == 1 else "wait"
+        waits = f"{', '.join(unmarked)} {verb} for points in Formgrader"
         changed = f"the work or the points of {', '.join(outdated)} changed after it was marked"
         return replace(
             grade,
             status="graded",
-            reasons=[f"{', '.join(unmarked)} waits for points in Formgrader"] * bool(unmarked),
+            reasons=[waits] * bool(unmarked),
             doubts={"marks": changed} if outdated else {},
             parts=[part for part in parts if part],
             comments=record.comments,
             result=result and replace(result, reports=self._counted(result.reports)),
-            flags=result.flags if result else grade.flags,
+            flags=[*result.flags, *on_waivers(self._assignment, record.basis, result.kept)]
+            if result
+            else grade.flags,
         )
 
     def _way_to_grade(self, student: str) -> str:

@@ -6,7 +6,7 @@ import statistics
 from collections import Counter
 from dataclasses import dataclass, field
 
-from autograder.classroom.results.grades import Grade
+from autograder.classroom.results.grade import Grade
 from autograder.classroom.store.assignment import Assignment
 from autograder.classroom.store.person import Person
 from autograder.diagnosis.report import Failure, Report
@@ -55,7 +55,7 @@ class Overview:
     def add(self, grade: Grade) -> None:
         """Take in one student."""
         person, result = grade.person, grade.result
-        if grade.status in ("missing", "zero"):
+        if grade.status in ("missing", "zero") and not grade.if_thawed:
             self.missing.append(person)
             return
         self.late += grade.late.is_late

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from autograder.classroom.results.grades import Grade
+from autograder.classroom.results.grade import Grade
 from autograder.classroom.store.assignment import Assignment
 from course.support.text import clip
 

@@ -61,7 +61,7 @@ def _exercise(name: str) -> Exercise:
     try:
         return find_exercise(name)
     except ValueError as error:
-        raise UserError(str(error)) from None
+        raise UserError(f"{error} A cell of your own has its points in source/.") from None
 
 
 def _set_cell(folder: ClassFolder, exercise: Exercise, call: CheckCall) -> None:

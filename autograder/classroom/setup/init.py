@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from autograder.catalogue import Chapter
 from autograder.classroom.intake.worksheet import take_roster
 from autograder.classroom.store import version
 from autograder.classroom.store.folder import CONFIG, SEED, course_id, find_chapter
+from autograder.classroom.store.moments import read_moment
 from autograder.classroom.store.opening import chapters_in, open_class
 from autograder.classroom.store.people import rebuild_people
 from autograder.classroom.store.person import Person
@@ -84,6 +86,8 @@ def parse_due(text: str, known: dict[str, Chapter] | None = None) -> tuple[str, 
             moment = datetime.fromisoformat(when.replace(" UTC", "Z"))
         return chapter.id, moment.astimezone(UTC).replace(tzinfo=None)
     except (ValueError, OverflowError):
+        with suppress(UserError):
+            return chapter.id, read_moment(when)
         raise UserError(
             f"{when!r} is not a date that has only one reading. Write {chapter.id}=2027-01-31, "
             "with a time and a zone if you like: 2027-01-31T17:00+01:00."

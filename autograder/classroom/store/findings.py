@@ -54,7 +54,7 @@ _RESULT = TypeAdapter(Findings)
 def load_findings(folder: ClassFolder, chapter: Chapter, student: str) -> Findings | None:
     """The last result. A damaged one counts as none, since grading makes it again."""
     try:
-        stored = json.loads(_file(folder, chapter, student).read_bytes())
+        stored = json.loads(findings_file(folder, chapter, student).read_bytes())
         return _RESULT.validate_python(_from_format_1(stored) if stored["format"] == 1 else stored)
     except (FileNotFoundError, LookupError, TypeError, ValueError):
         return None
@@ -77,8 +77,9 @@ def _from_format_1(stored: Json) -> Json:
 
 def store_findings(folder: ClassFolder, chapter: Chapter, student: str, result: Findings) -> None:
     """Replace the last result."""
-    write_atomically(_file(folder, chapter, student), _RESULT.dump_json(result))
+    write_atomically(findings_file(folder, chapter, student), _RESULT.dump_json(result))
 
 
-def _file(folder: ClassFolder, chapter: Chapter, student: str) -> Path:
+def findings_file(folder: ClassFolder, chapter: Chapter, student: str) -> Path:
+    """Where it is kept."""
     return folder.root / "private" / "results" / chapter.id / f"{student}.json"

@@ -67,6 +67,9 @@ class Basis:
     graded_for: dict[str, float] = field(default_factory=dict)
     # The findings' `kept`, which a kill between the two writes would otherwise lose.
     kept: dict[str, float] = field(default_factory=dict)
+    # The checks that were waived: in this run, and in the one whose shares are kept.
+    waived: dict[str, list[str]] = field(default_factory=dict)
+    kept_under: dict[str, list[str]] = field(default_factory=dict)
 
 
 _BASIS = TypeAdapter(Basis)
@@ -195,14 +198,13 @@ class Ledger:
                     change(self._book, GRADES, grade, needs_manual_grade=False)
 
     def give(self, student: str, name: str, points: float | None, comment: str) -> None:
-        """Enter a mark, a comment or both, as Formgrader does. The caller commits."""
+        """Enter a comment, and a mark if there is one, as Formgrader does. The caller commits."""
         own = self._rows(student)[1]
         if points is not None:
             grade = dict(self._grades(own))[name]
             change(self._book, GRADES, grade, manual_score=points, needs_manual_grade=False)
-        if comment:
-            row = dict(self._grades(own, COMMENTS))[name]
-            change(self._book, COMMENTS, row, manual_comment=comment)
+        row = dict(self._grades(own, COMMENTS))[name]
+        change(self._book, COMMENTS, row, manual_comment=comment or None)
 
     def read(self, student: str) -> Record | None:
         """A student's record, if they have one."""

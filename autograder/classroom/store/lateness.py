@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from autograder.catalogue import Chapter
 from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.frozen import frozen_in
+from autograder.classroom.store.frozen import Frozen, frozen_in
 from autograder.classroom.store.gradebook import due_date
 from autograder.classroom.store.hand_ins import HandIn, HandIns
 from autograder.classroom.store.late_policy import DAY, LatePolicy, seconds_late
@@ -20,6 +20,7 @@ _AT_ODDS = {
     True: "Canvas marks it late, and yet its time is before the due date",
     False: "Canvas does not mark it late, and yet its time is past the due date",
 }
+_MOVED = "Moodle's worksheet said how late it is, and the due date has moved since"
 _UNDATED = "it is marked late, and the chapter has no due date (see `init --due`)"
 
 
@@ -52,7 +53,7 @@ class Deadline:
 
     def __init__(self, folder: ClassFolder, chapter: Chapter) -> None:
         self._folder, self.chapter, self.due = folder, chapter, due_date(folder.book, chapter)
-        self._rules, self._frozen = folder.policy.late, frozen_in(folder.book, chapter)
+        self._rules = folder.policy.late
         self._policy = LatePolicy(folder.config, self._rules.percent_per_day)
 
     def lateness(self, student: str, hand_in: HandIn, points: float) -> Lateness:
@@ -87,8 +88,9 @@ class Deadline:
         free = self._free_days(student)[0][-1] if overdue else 0
         return self._policy.penalty(student, points, overdue - free * DAY)
 
-    def is_open(self, student: str, now: datetime) -> bool:
+    def is_open(self, student: str) -> bool:
         """Whether work that they hand in now would cost them nothing for being late."""
+        now = datetime.now(UTC).replace(tzinfo=None)
         overdue = self._past_grace(self._seconds_late(student, now, timedelta()))
         return bool(self.due) and overdue <= self._free_days(student)[0][-1] * DAY
 
@@ -114,6 +116,10 @@ class Deadline:
         receipt, unsure = known.receipt, known.doubts.get("time", "")
         if receipt.number and due and moment and known.stamp == (receipt.listed_time or None):
             unsure = unsure or _AT_ODDS[receipt.late] * (receipt.late != (moment > due))
+        if receipt.seconds_late and due and known.stamp == receipt.stand_in:
+            unsure = unsure or _MOVED * (
+                seconds_late(moment, due, timedelta()) != receipt.seconds_late
+            )
         is_untimed = receipt.late and not (receipt.seconds_late or known.has_own_time(due))
         doubt = unsure or (_UNDATED if receipt.late and not due else _UNTIMED * is_untimed)
         has_rules = self._rules != LateRules() or self._granted(student)
@@ -128,16 +134,16 @@ class Deadline:
     def _free_days(self, student: str) -> tuple[tuple[int, int], list[str]]:
         """The fewest and the most that earlier chapters have left, and those that are in doubt."""
         fewest = most = self._rules.free_days if self.chapter.id in self._folder.chapters else 0
+        if most:
+            fewest = most = most - sum(one.free_days.get(student, 0) for one in self._all_frozen)
         unsettled = []
-        for deadline, hand_ins in self._earlier if most else ():
-            if frozen := deadline._frozen:
-                fewest, most = (days - frozen.free_days.get(student, 0) for days in (fewest, most))
-                continue
+        for deadline, hand_ins in self._earlier if most > 0 else ():
             if deadline.chapter.id in self._folder.policy.student(student).excused:
                 continue
             hand_in = hand_ins.of(student)
             timing = deadline._timing(student, hand_in)
-            is_other_work = hand_in.conflict or (hand_in.submission and hand_in.submission.doubts)
+            doubts = hand_in.submission.doubts if hand_in.submission else {}
+            is_other_work = hand_in.conflict or hand_in.regrouped or doubts
             if is_other_work or timing.late.doubt or timing.late.error:
                 unsettled.append(deadline.chapter.id)
                 fewest, most = 0, most - (0 if is_other_work else _days_begun(timing.least))
@@ -146,10 +152,17 @@ class Deadline:
         return (max(0, fewest), max(0, most)), unsettled
 
     @cached_property
+    def _all_frozen(self) -> list[Frozen]:
+        """The other chapters that keep the free days which they took, whenever they were due."""
+        others = [one for one in self._folder.policy.assigned if one.id != self.chapter.id]
+        return [frozen for one in others if (frozen := frozen_in(self._folder.book, one))]
+
+    @cached_property
     def _earlier(self) -> "list[tuple[Deadline, HandIns]]":
-        """Free days are spent in the order of the due dates."""
+        """The days that those leave are spent in the order of the due dates."""
         folder = self._folder
-        dated = [Deadline(folder, one) for one in folder.policy.assigned]
+        thawed = [one for one in folder.policy.assigned if not frozen_in(folder.book, one)]
+        dated = [Deadline(folder, one) for one in thawed]
         return [
             (one, HandIns(folder, one.chapter))
             for one in dated

@@ -74,6 +74,18 @@ class Person:
         is_made = self.id in made or re.search("@|^participant-|^canvas_id-", self.id)
         return self.alias or ("" if is_made or self.is_anonymous else self.id)
 
+    @property
+    def other_ids(self) -> list[str]:
+        """All else that a university or an LMS knows them by."""
+        ids = self.id_number, self.username, self.sis_user_id, self.sis_login_id, self.canvas_id
+        return [one for one in (*ids, self.alias, self.email) if one]
+
+    @property
+    def is_nameless(self) -> bool:
+        """Whether this is only a code or a number, behind which an LMS hides some student."""
+        is_known = self.name or self.other_ids or self.own_id
+        return self.is_anonymous or bool(self.numbers and not is_known)
+
     def row_in(self, sheet: str) -> WorksheetRow | None:
         """Their row in one worksheet."""
         return next((row for row in self.worksheets if row.sheet == sheet), None)

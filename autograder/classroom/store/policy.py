@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Collection, Iterable
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -14,8 +14,10 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
     PrivateAttr,
+    Tag,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -32,13 +34,15 @@ Days = Annotated[float, Field(ge=0, le=3660)]
 Amount = Annotated[float, Field(ge=0, le=1_000_000)]
 # An id of digits needs no quotes.
 Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+Groups = dict[str, list[Name]]
 
 
 def _as_address(text: str) -> str:
     """It goes into a command, between quotes."""
-    if not re.fullmatch(r"""\w[^\s"'`$\\{}]*""", text) or not text.isprintable():
+    if not re.fullmatch(r"""[\w./][^\s"'`$\\{}]*""", text) or not text.isprintable():
         raise ValueError(
-            "this is one address for pip, with no space, quote, brace, $ or backslash."
+            "this is one address for pip, or a path. It begins with a letter, a digit, a dot or a "
+            "slash, and has no space, quote, brace, $ or backslash."
         )
     return text
 
@@ -51,6 +55,8 @@ class _Table(BaseModel):
     def _has_no_other_key(cls, table: Any) -> Any:
         for key, value in table.items() if isinstance(table, dict) else ():
             if key not in cls.model_fields:
+                if home := _HOMES.get(key):
+                    raise ValueError(f"there is no key {key!r} here. {home}.")
                 is_cut = cls is StudentRules and isinstance(value, dict)
                 advice = ' An id with a dot needs quotes: [students."ann.lee"].' * is_cut
                 raise ValueError(no_such("key", key, cls.model_fields) + advice)
@@ -79,8 +85,16 @@ class ChapterRules(_Table):
     weight: Amount = 1
     drop: list[str] = []
     waive: list[str] = []
-    groups: bool = True
+    groups: Annotated[
+        Annotated[bool, Tag("(bool)")] | Annotated[Groups, Tag("(table)")],
+        Discriminator(lambda value: "(table)" if isinstance(value, dict) else "(bool)"),
+    ] = True
     lms: LmsColumn = LmsColumn()
+
+    @property
+    def own_groups(self) -> Groups:
+        """Those that it has in the place of the class's."""
+        return self.groups if isinstance(self.groups, dict) else {}
 
 
 class StudentRules(_Table):
@@ -103,7 +117,7 @@ class Policy(_Table):
     late: LateRules = LateRules()
     chapters: dict[str, ChapterRules] = {}
     students: dict[str, StudentRules] = {}
-    groups: dict[str, list[Name]] = {}
+    groups: Groups = {}
     _known: dict[str, Chapter] = PrivateAttr()
 
     @model_validator(mode="after")
@@ -115,9 +129,10 @@ class Policy(_Table):
         for place, name in named:
             if name not in self._known:
                 raise ValueError(f"[{place}]: {no_such('chapter', name, self._known)}")
-        for member in _repeated(one for members in self.groups.values() for one in members):
-            theirs = [name for name, members in self.groups.items() if member in members]
-            raise ValueError(f"[groups]: {member} is listed twice, in {' and '.join(theirs)}.")
+        for place, groups in self.tables_of_groups.items():
+            for member in _repeated(one for members in groups.values() for one in members):
+                theirs = [name for name, members in groups.items() if member in members]
+                raise ValueError(f"[{place}]: {member} is listed twice, in {' and '.join(theirs)}.")
         for column in _repeated(self.column(chapter.id) for chapter in self.assigned):
             raise ValueError(f"[chapters]: two chapters have the LMS column {column!r}.")
         return self
@@ -132,6 +147,12 @@ class Policy(_Table):
         """The students who are no longer in the class."""
         return {student for student, rules in self.students.items() if not rules.enrolled}
 
+    @property
+    def tables_of_groups(self) -> dict[str, Groups]:
+        """The class's and each chapter's, by their headings."""
+        own = {f"chapters.{name}.groups": one.own_groups for name, one in self.chapters.items()}
+        return {"groups": self.groups} | own
+
     def chapter(self, name: str) -> ChapterRules:
         """What holds for one chapter."""
         return self.chapters.get(name, _USUAL_CHAPTER)
@@ -144,9 +165,12 @@ class Policy(_Table):
         """A chapter's heading in the files for an LMS."""
         return self.chapter(chapter).lms.column or chapter
 
-    def groups_in(self, chapter: str) -> dict[str, list[str]]:
-        """The groups that hand this chapter in together."""
-        return self.groups if self.chapter(chapter).groups else {}
+    def groups_in(self, chapter: str) -> Groups:
+        """The groups that hand this chapter in together. Its own take members from the class's."""
+        own = self.chapter(chapter).own_groups
+        taken = {one for members in own.values() for one in members}
+        usual = {k: [one for one in v if one not in taken] for k, v in self.groups.items()}
+        return {} if self.chapter(chapter).groups is False else usual | own
 
     def waived(self, chapter: str) -> dict[str, list[str]]:
         """For each exercise that has any, its waived checks."""
@@ -158,6 +182,19 @@ class Policy(_Table):
 
 
 _USUAL_CHAPTER, _USUAL_STUDENT = ChapterRules(), StudentRules()
+# Where each key belongs, for one that stands under another heading.
+_HOMES = {
+    key: f"It belongs under {heading}. See that this heading stands above it, with no #"
+    for heading, table in (
+        ("[late]", LateRules),
+        ("[chapters.NAME]", ChapterRules),
+        ("[students.ID]", StudentRules),
+    )
+    for key in table.model_fields
+} | {
+    "install": "It belongs above all headings",
+    "due": "Set a due date with `loopbook class init DIR --due CHAPTER=WHEN`",
+}
 # pydantic's words for these are Python's, and not TOML's.
 _WANTED = {
     "dict_type": "a table",
@@ -179,14 +216,22 @@ def read_policy(root: Path, known: dict[str, Chapter] | None = None) -> Policy:
     if file.stat().st_size > MAX_BYTES:
         raise UserError(f"{file} is larger than {MAX_BYTES >> 20} MB.")
     try:
-        return Policy.model_validate(tomllib.loads(decoded(file.read_bytes())), context=known)
+        text = decoded(file.read_bytes())
+        return Policy.model_validate(tomllib.loads(text), context=known)
     except ValidationError as error:
         raise refusal(root, map(_fault, error.errors())) from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UserError(f"{file}, line {line}: the text is not UTF-8. Save it so.") from None
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{file} is not TOML: {clip(str(error), 200)}.") from None
+        advice = ""
+        if at := re.search(r"at line (\d+)", str(error)):
+            advice = (
+                f"\n  {clip(text.split(chr(10))[int(at[1]) - 1].strip(), 200)}\nText goes in "
+                "straight quotes, true and false in lower case, and decimals after a point. Each "
+                "heading stands once, and so does each key under it."
+            )
+        raise UserError(f"{file} is not TOML: {clip(str(error), 200)}.{advice}") from None
 
 
 def refusal(root: Path, faults: Iterable[str]) -> UserError:
@@ -205,11 +250,15 @@ def no_such(kind: str, name: str, known: Collection[str]) -> str:
 
 
 def _fault(error: Any) -> str:
-    place = clip(".".join(part for part in error["loc"] if isinstance(part, str)), 200)
+    parts = [part for part in error["loc"] if isinstance(part, str) and not part.startswith("(")]
+    place = clip(".".join(parts), 200)
     if error["type"] == "value_error":
         return f"[{place}]: " * bool(place) + str(error["ctx"]["error"])
     wanted = _WANTED.get(error["type"]) or error["msg"].removeprefix("Input should be ")
-    return f"{place} has {clip(repr(error['input']), 40)}, and must be {wanted}."
+    given = error["input"]
+    if isinstance(given, date) and error["type"] == "float_type":
+        return f"{place} has the date {given}, and must be a number. Extensions are in days."
+    return f"{place} has {clip(repr(given), 40)}, and must be {wanted}."
 
 
 def _repeated(names: Iterable[str]) -> list[str]:

@@ -1,11 +1,11 @@
 """Whether the students, exercises and checks that `class.toml` names are there."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 
 from sqlalchemy import select
 
-from autograder.catalogue import Chapter, Exercise
+from autograder.catalogue import Chapter, Exercise, exercises
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.people import people_of
@@ -28,12 +28,19 @@ def check_students(folder: ClassFolder) -> None:
     """Refuse a student who is neither in the gradebook nor has handed anything in."""
     policy = folder.policy
     named = [("students", student) for student in policy.students]
-    named += [(f"groups.{name}", one) for name, members in policy.groups.items() for one in members]
+    for table, groups in policy.tables_of_groups.items():
+        named += [(f"{table}.{name}", one) for name, members in groups.items() for one in members]
     known = set(folder.book.db.scalars(select(STUDENTS.c.id))) if named else set()
     if any(student not in known for _, student in named):
         known.update(*(folder.owners("submitted", one) for one in folder.chapters.values()))
     if wrong := [(place, student) for place, student in named if student not in known]:
-        faults = [f"[{place}]: {no_such('student', one, known)}" for place, one in wrong[:10]]
+        people = people_of(folder, may_be_lost=True).values()
+        ids = {other.casefold(): one.id for one in people for other in one.other_ids}
+        faults = [
+            f"[{place}]: "
+            + no_such("student", one, [ids[one.casefold()]] if one.casefold() in ids else known)
+            for place, one in wrong[:10]
+        ]
         advice = "To add students, give `loopbook class init` a --roster."
         raise refusal(folder.root, [*faults, advice])
 
@@ -49,14 +56,23 @@ def _of_drops(folder: ClassFolder, chapter: Chapter) -> Iterator[str]:
     if others := set(folder.policy.chapter(chapter.id).drop) - known:
         known |= {one.title for one in assignment_in(folder, chapter).scored}
     for name in sorted(others - known):
-        yield f"in drop, {no_such('exercise or cell with points', name, known)}"
+        yield f"in drop, {_not_here('exercise or cell with points', name, known)}"
+
+
+def _not_here(kind: str, name: str, known: Collection[str]) -> str:
+    if name in exercises():
+        return f"there is no {kind} {name!r}. That one is in {exercises()[name].chapter}."
+    return no_such(kind, name, known)
 
 
 def _of_waivers(folder: ClassFolder, chapter: Chapter) -> Iterator[str]:
     own = {exercise.name: exercise for exercise in chapter.exercises}
     for name, waived in folder.policy.waived(chapter.id).items():
         if name not in own:
-            yield f"in waive, which takes EXERCISE::CHECK, {no_such('exercise', name, own)}"
+            yield f"in waive, which takes EXERCISE::CHECK, {_not_here('exercise', name, own)}"
+            continue
+        if "" in waived:
+            yield f"in waive, {name!r} is a whole exercise. Put it in drop instead."
             continue
         checks = _checks_of(own[name])
         known = {f"{name}::{form}" for check in checks for form in (check, check.partition("[")[0])}

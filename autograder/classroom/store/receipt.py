@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 RECEIPT = "loopbook_receipt.json"
 # What only the instructor can settle: whether a draft counts, whether earlier work counts in place
 # of a later upload that cannot be graded or that a worksheet shows, whose work it is, when it came,
-# and whether outdated marks stand.
-Doubt: TypeAlias = Literal["draft", "earlier", "worksheet", "owner", "time", "marks"]
+# whether outdated marks stand, and whether a change of groups holds for work that was graded.
+Doubt: TypeAlias = Literal["draft", "earlier", "worksheet", "owner", "time", "marks", "groups"]
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Receipt:
     late: bool = False
     # Canvas's number for the latest upload.
     number: int = 0
-    # That upload's name in Canvas's zip, by which Canvas knows feedback on it.
+    # The latest notebook's name in Canvas's zip, by which Canvas knows feedback on it.
     upload: str = ""
     # Files that were not taken, each with the reason.
     refused: dict[str, str] = field(default_factory=dict)
@@ -30,6 +30,8 @@ class Receipt:
     stand_in: str = ""
     # The text of one that `class times` wrote, from a list that may know nothing of extensions.
     listed_time: str = ""
+    # The same, for the work that this has replaced.
+    earlier_time: str = ""
     # The id that the LMS gave its sender, unless the instructor said whose it is.
     sender: str = ""
     # The student's number in Moodle's assignment, and their group and date in its worksheet.

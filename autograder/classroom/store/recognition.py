@@ -27,9 +27,12 @@ def recognised(people: list[Person], known: dict[str, Person]) -> list[Person]:
                 index[key, value].add(old.id)
     ids = {new.id: new.id for new in people if new.id in known and _keeps_id(new, known[new.id])}
     taken, names = set(ids), Counter(new.name for new in people)
-    for key, new in ((key, new) for key in _KEYS for new in people if new.id not in ids):
+    # A number that hid a student's name stands for them only if nobody else in the class does.
+    rounds = [*((key, False) for key in _KEYS), ("participant", True)]
+    for (key, hidden), new in ((one, new) for one in rounds for new in people if new.id not in ids):
         found = {one for value in _values(new, key) for one in index[key, value]}
-        fit = [one for one in found if _may_be(known[one], new, key)]
+        fit = [one for one in found if known[one].is_nameless == hidden]
+        fit = [one for one in fit if _may_be(known[one], new, key)]
         if len(fit) == 1 and fit[0] not in taken and (key != "name" or names[new.name] == 1):
             ids[new.id] = fit[0]
             taken.add(fit[0])
@@ -51,7 +54,7 @@ def _made_of(person: Person) -> str:
 def _keeps_id(new: Person, same_id: Person) -> bool:
     field = _made_of(new)
     if field == "participant":
-        return new.participant in same_id.numbers
+        return new.participant in same_id.numbers and same_id.is_nameless == new.is_nameless
     return field != "canvas_id" or same_id.canvas_id == new.canvas_id or _are_alike(same_id, new)
 
 

@@ -124,7 +124,10 @@ class Submission:
     def choose(self, chapter: Chapter) -> "Choice":
         """The notebooks to grade. One may be absent, unless it could be a file that is damaged."""
         readable, faults = self.notebooks(chapter)
-        said = {name: f"{name} is unreadable: {why}" for name, why in faults.items()}
+        kinds = dict.fromkeys(faults, "the wrong one") | dict.fromkeys(
+            _broken(faults), "unreadable"
+        )
+        said = {name: f"{name} is {kinds[name]}: {why}" for name, why in faults.items()}
         absent = [name for name in chapter.notebooks if name not in readable]
         if not readable or (absent and _broken(faults)):
             listed = ", ".join(list(self.files)[:5]) or "nothing"

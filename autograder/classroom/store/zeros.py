@@ -8,14 +8,15 @@ from autograder.catalogue import Chapter
 from autograder.classroom.store.rows import read_note, write_note
 
 
-def zeros_in(book: Gradebook, chapter: Chapter) -> set[str]:
-    """It holds for each of them only while they have handed nothing in."""
-    return set(json.loads(read_note(book, _key(chapter)) or "[]"))
+def zeros_in(book: Gradebook, chapter: Chapter) -> dict[str, bool]:
+    """For each, whether the 0 was given although they still had time."""
+    noted = json.loads(read_note(book, _key(chapter)) or "{}")
+    return noted if isinstance(noted, dict) else dict.fromkeys(noted, True)
 
 
-def add_zero(book: Gradebook, chapter: Chapter, student: str) -> None:
-    """Note one more."""
-    write_note(book, _key(chapter), json.dumps(sorted(zeros_in(book, chapter) | {student})))
+def set_zeros(book: Gradebook, chapter: Chapter, zeros: dict[str, bool]) -> None:
+    """Replace them all."""
+    write_note(book, _key(chapter), json.dumps(zeros, sort_keys=True))
     book.db.commit()
 
 

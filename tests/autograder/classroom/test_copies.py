@@ -82,3 +82,18 @@ def test_code_in_a_file_beside_the_notebook_is_compared_too(course):
     place = course.submit("b", loop("from mine import run_tool_call", "from mine import run_agent"))
     write(place, {"mine.py": copy_of(ONE)})
     assert flags(course).keys() == {"a", "b"}
+
+
+def test_less_code_is_enough_where_it_is_the_same_word_for_word():
+    assert flagged(LOOP, {"a": f"# Mine.\n{TOOL_CALL}"}) == {("a", "")}
+    assert flagged(LOOP, {"a": copy_of(TOOL_CALL)}) == flagged(LOOP, {"a": AGENT}) == set()
+
+
+def test_a_cell_that_writes_a_file_is_read_and_an_import_of_the_references_is_flagged(course):
+    written = f"%%writefile mine.py\n{copy_of(TOOL_CALL)}\n{copy_of(AGENT)}"
+    course.submit("a", loop(written, "from mine import run_tool_call, run_agent"))
+    course.submit("b", loop("import inspect, solutions.loop as L", "exec(inspect.getsource(L))"))
+    course.submit("c", loop("solutions = []", "from mine import solutions"))
+    found = flags(course)
+    assert found.keys() == {"a", "b"}
+    assert "is like the reference" in found["a"] and "imports the reference" in found["b"]

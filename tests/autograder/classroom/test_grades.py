@@ -53,7 +53,7 @@ def test_work_that_follows_late_work_is_not_taken_to_be_on_time(late):
     late("grade")
     assert "after an upload that was late" in late.reasons()["a"]
     late("accept", "01_loop", "time")
-    assert late.exported() == {"a": "5.0"}
+    assert late.exported() == {"a": "4.5"}
 
 
 def test_a_resubmission_that_cannot_be_read_is_on_every_page_until_it_is_settled(late):

@@ -107,3 +107,19 @@ def test_an_assignment_of_the_instructors_own_keeps_its_hidden_tests(course, tmp
 def test_work_that_cannot_be_graded_is_told_so(root, files):
     results = grade_in(hand_in(root, files))
     assert results["score"] == 0 and "could not be graded" in results["output"]
+
+
+def test_a_student_is_told_which_of_two_notebooks_counts(root, capsys):
+    files = {"01_loop.ipynb": loop(agent=HALF_AGENT), "01_loop (1).ipynb": loop()}
+    assert "01_loop (1).ipynb holds other answers" in grade_in(hand_in(root, files))["output"]
+    log = capsys.readouterr().out
+    assert "Flag: 01_loop (1).ipynb holds" in log and "version" not in log
+
+
+def test_the_zip_installs_what_the_instructors_code_imports_and_what_they_name(course):
+    own.add(course, "hw", own.answer(), own.check("t", "import helper, json, openai, yaml;"))
+    write(course.root, {"source/hw/helper.py": "def f():\n    from numpy.linalg import norm"})
+    assert "No package 'nmupy'" in course("gradescope", "hw", "--with", "nmupy", code=2)
+    assert "installs PyYAML, numpy, six." in course("gradescope", "hw", "--with", "Six")
+    with zipfile.ZipFile(course.root / "exports/gradescope_hw.zip") as archive:
+        assert archive.read("requirements.txt").endswith(b"\nPyYAML\nnumpy\nsix\n")

@@ -5,6 +5,7 @@ import csv
 import pytest
 
 from tests.classes import HALF_AGENT, with_essay, write
+from tests.notebooks import cell
 
 pytestmark = pytest.mark.usefixtures("remembering")
 ESSAYS = {"007": "=1+1, it loops.", "bo": "It stops.\n\nThen, 李 asks.", "cy": "No idea."}
@@ -93,3 +94,55 @@ def test_a_row_that_cannot_be_trusted_is_refused_with_its_line(marking):
 def test_sheets_need_markers_and_something_to_mark(course):
     assert "no cell that a person marks" in course("sheets", "01_loop", "Kim", code=2)
     assert "a name of their own" in course("sheets", "01_loop", "Kim", "kim", code=2)
+
+
+def test_a_sheet_that_was_sorted_without_its_keys_marks_nobody(marking):
+    first, second = sheet(marking, "Kim").values()
+    swapped = [
+        first | {"key": second["key"], "mark": "1"},
+        second | {"key": first["key"], "mark": "2"},
+    ]
+    for gone in ("student", "answer"):
+        rows = [{name: row[name] for name in row if name != gone} for row in swapped]
+        assert give_back(marking, *rows, code=1).count("sorted without its keys") == 2
+    assert set(marking.exported().values()) == {""}
+
+
+def test_a_correction_is_named_and_an_older_copy_does_not_undo_it(marking):
+    row = sheet(marking, "Lee")["bo"] | {"mark": "2", "comment": "Thin."}
+    assert "2 answers still to mark (2 with Kim)" in give_back(marking, row)
+    assert "bo's why goes from 2 to 3" in give_back(marking, row | {"mark": "3", "comment": "-"})
+    assert "an older copy" in give_back(marking, row, code=1)
+    marking("report")
+    assert marking.exported()["bo"] == "9.0" and "Comment on" not in marking.feedback("bo")
+    give_back(marking, row | {"comment": "Thin, after all."})
+    assert marking.exported()["bo"] == "8.0"
+    assert "2 went out before" in marking("sheets", "01_loop", "Kim", "Lee")
+
+
+def test_sheets_that_disagree_or_have_slipped_a_column_are_refused(marking, tmp_path):
+    key = sheet(marking, "Lee")["bo"]["key"]
+    marks = {"a": "1,", "b": "2,", "c": "2,5,", "d": "1,#ИМЯ?", "e": "1,#¿NOMBRE?"}
+    write(tmp_path, {name: f"key,mark,comment\n{key},{mark}" for name, mark in marks.items()})
+    assert marking("marks", tmp_path / "a", tmp_path / "b", code=1).count("same key") == 2
+    assert "Put 2,5 in quotes" in marking("marks", tmp_path / "c", code=2)
+    assert all("formula" in marking("marks", tmp_path / name, code=1) for name in "de")
+    assert "no such file" in marking("marks", tmp_path / "a", tmp_path / "f", code=2)
+    for policy, says in {
+        "[chapters.01_loop]\ndrop = ['why']": "it is dropped",
+        "[students.bo]\nexcused = ['01_loop']": "they are excused",
+        "[students.bo]\nenrolled = false": "they are not enrolled",
+    }.items():
+        marking.set_policy(policy)
+        assert says in marking("marks", tmp_path / "a", code=1)
+    marking.set_policy("")
+    assert marking.exported()["bo"] == ""
+
+
+def test_a_mark_is_not_accepted_for_more_than_its_cell_is_now_worth(marking):
+    marking.mark("bo", "why", 4)
+    marking.mark("cy", "why", 2)
+    marking.change_source(lambda one: cell(one, "why")["metadata"]["nbgrader"].update(points=2))
+    assert "bo: 10 of 10 to 10 of 8, by new points (why waits for a mark)" in marking("grade")
+    assert "bo: mark why again" in marking("accept", "01_loop", "marks")
+    assert marking.exported() == {"007": "", "bo": "", "cy": "8.0"}

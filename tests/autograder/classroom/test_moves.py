@@ -165,7 +165,78 @@ def test_a_release_says_how_to_install_and_grades_as_ever(course, capsys, monkey
     course.ask_for_an_essay()
     work = loop()
     course.collect({"ann/w.ipynb": work | {"cells": [first, *work["cells"]]}})
-    course.set_policy("install = 'https://example.edu/other.whl'")
+    course.set_policy("install = '/srv/other.whl'")
     assert "0 flagged" in course("grade") and course.exported() == {"ann": "6.0"}
     course.set_policy("install = 'x\"; rm -r $HOME'")
     assert "one address for pip" in course("export", code=2)
+
+
+def test_the_free_days_of_a_frozen_chapter_are_not_spent_again_by_an_earlier_one(course):
+    course("init", "--due", "00_welcome=2027-01-05T12:00Z")
+    course.set_policy(f"{TENTH}free_days = 2")
+    course.collect(at("ann", 11))
+    course("grade")
+    course("freeze", "01_loop")
+    course.collect(at("ann", "07", welcome(), "00_welcome"), chapter="00_welcome")
+    course("grade")
+    assert (course.exported("00_welcome"), course.exported()) == ({"ann": "1.8"}, {"ann": "6.0"})
+    names = ("earned", "hours late", "free days used", "penalty", "grade", "out of", "weight")
+    assert [[float(row[name]) for name in names] for row in course.table("details")] == [
+        [2, 47, 1, 0.2, 1.8, 2, 1],
+        [6, 23, 1, 0, 6, 6, 1],
+    ]
+
+
+def test_a_frozen_chapter_says_what_it_ignores_and_takes_it_for_those_who_are_named(graded):
+    graded.enrol("id\nann\nbo\ncy")
+    assert "name no student" in graded("freeze", "01_loop", "bo", code=2)
+    graded("accept", "01_loop", "missing", "cy")
+    graded("freeze", "01_loop")
+    graded.enrol("id\ndi")
+    graded.set_policy("[students.di]\nexcused = ['01_loop']")
+    graded.mark("ann", "check_run_agent", 0)
+    graded.mark("bo", "check_run_agent", 3)
+    graded.submit("cy", loop())
+    assert "what has changed for ann, bo, cy, di does not count" in graded("export")
+    graded("report")
+    assert "when this chapter was closed" in graded.feedback("cy")
+    assert "Thawed, this grade would be blank: it is not graded yet" in graded.page()
+    assert "cy would have no grade" in graded("freeze", "01_loop", "ann", "cy", code=2)
+    assert "The nearest is 'bo'" in graded("freeze", "01_loop", "bob", code=2)
+    assert "bo: 5.0 to 6.0" in graded("freeze", "01_loop", "bo", "di")
+    assert graded.exported() == {"ann": "6.0", "bo": "6.0", "cy": "0.0", "di": "EX"}
+    graded.set_policy("[chapters.01_loop]\ndrop = ['run_agent']")
+    assert "only `thaw`" in graded("freeze", "01_loop", "ann", code=2)
+    assert "out of 6 points, and is now out of 3" in graded("thaw", "01_loop")
+
+
+def test_an_export_lists_whatever_has_changed_since_the_last(graded):
+    assert "Since the last" not in graded("export")
+    assert "out of date" not in graded("report")
+    graded.mark("ann", "check_run_agent", 1)
+    graded.collect(at("bo", 10))
+    said = graded("export")
+    assert "ann, 01_loop: 6 of 6 to 4 of 6" in said and "keeps any grade that you gave it" in said
+    assert "feedback pages and zips are out of date" in said
+    graded("grade")
+    assert "grade files are out of date" in graded("report")
+    assert "out of date" not in graded("export") and "Since the last" not in graded("export")
+    assert [(row["id"], row["before"], row["after"]) for row in graded.table("changed")] == [
+        ("ann", "6 of 6", "4 of 6"),
+        ("bo", "5 of 6", "blank"),
+        ("bo", "blank", "6 of 6"),
+    ]
+
+
+def test_kept_points_that_a_waiver_cannot_reach_are_flagged(graded, release):
+    def flagged():
+        graded("grade")
+        graded("report")
+        return [row["id"] for row in graded.table("flags") if "waivers have" in row["flag"]]
+
+    release("2", loop(agent="def run_agent(*a, **k):\n    return 0"))
+    assert flagged() == []
+    graded.set_policy(WAIVER)
+    assert flagged() == flagged() == ["bo"]
+    graded.set_policy("")
+    assert flagged() == []

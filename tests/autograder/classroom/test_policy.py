@@ -176,7 +176,8 @@ def test_a_groups_time_may_stand_beside_any_members_name(team):
 
 
 def test_members_who_hand_in_different_work_wait(team):
-    team.collect(at("ann", 10) | at("bo", 10, loop(agent=HALF_AGENT)))
+    said = team.collect(at("ann", 10) | at("bo", 11, loop(agent=HALF_AGENT)), code=1)
+    assert "and bo (2027-01-11 11:00:00 UTC) handed in different work" in said
     team("grade")
     assert all("different work for Team 1" in team.reasons()[one] for one in ("ann", "bo"))
     team.set_policy(f"{TEAM}[chapters.01_loop]\ngroups = false")
@@ -195,3 +196,93 @@ def test_of_equal_copies_the_earliest_counts_and_no_mark_is_passed_over(team):
     assert "ann's has other marks" in team.reasons()["bo"]
     team.mark("bo", "check_run_agent", 1)
     assert team.exported() == {"ann": "3.6", "bo": "3.6", "cy": ""}
+
+
+def test_a_member_who_hands_in_only_a_report_holds_nobody_up(team):
+    team.collect(at("ann", 10) | {"bo/report.pdf": "%PDF"}, code=1)
+    team("grade", code=1)
+    assert team.exported() == {"ann": "6.0", "bo": "6.0", "cy": ""}
+
+
+@pytest.mark.parametrize(
+    ("way", "grades"), [("old", ["6.0", "6.0", "5.0"]), ("new", ["6.0", "5.0", "5.0"])]
+)
+def test_a_change_of_groups_rewrites_no_graded_chapter_unasked(team, way, grades):
+    team.set_policy(f"{TEAM}two = ['cy']")
+    team.collect(at("ann", 10) | at("cy", 10, loop(agent=HALF_AGENT)))
+    team("grade")
+    team.set_policy(changed := "[groups]\n'Team 1' = ['ann']\ntwo = ['cy', 'bo']\n")
+    team("grade")
+    assert team.exported() == {"ann": "6.0", "bo": "", "cy": "5.0"}
+    line, heading = '"Team 1" = ["ann", "bo"]', "[chapters.01_loop.groups]"
+    assert f"put {line} under {heading}" in team.reasons()["bo"]
+    assert "no grade waits for `missing`" in team("accept", "01_loop", "missing", code=2)
+    if way == "old":
+        team.set_policy(f"{changed}{heading}\n{line}")
+    else:
+        team("accept", "01_loop", "groups")
+    assert list(team.exported().values()) == list(team.exported().values()) == grades
+
+
+def test_a_canvas_file_under_the_name_of_another_group_waits(course):
+    course.enrol(CANVAS)
+    course.set_policy("[groups]\n'Team A' = [101]\n'Team B' = [102]")
+    assert "as that of Team A" in course.collect({"teama_102_9001_w.ipynb": loop()}, code=1)
+    course("grade")
+    assert course.exported() == {"101": "", "102": ""}
+    assert "may be another's" in course("accept", "01_loop", "missing", code=2)
+    course("accept", "01_loop", "owner")
+    assert course.exported() == {"101": "", "102": "6.0"}
+
+
+def test_a_zero_gives_way_to_more_time_and_can_be_taken_back(course):
+    course.enrol("id\nann\nbo\ncy")
+    course("init", "--due", "01_loop=2020-01-10")
+    course.collect({"ann/01_loop.ipynb": loop()})
+    course("grade")
+    assert "nothing at all has been collected" in course("accept", "02", "missing", code=2)
+    course("accept", "01_loop", "missing")
+    course.set_policy("[students.bo]\nextra_days = 3660\n[students.cy]\nextra_days = 1")
+    assert course.exported() == {"ann": "6.0", "bo": "", "cy": "0.0"}
+    course("accept", "01_loop", "missing", "bo")
+    assert "no 0 was given to ann" in course("accept", "01", "missing", "ann", "--undo", code=2)
+    assert "only for `missing`" in course("accept", "01", "time", "--undo", code=2)
+    course("accept", "01_loop", "missing", "cy", "--undo")
+    assert course.exported() == {"ann": "6.0", "bo": "0.0", "cy": ""}
+
+
+def test_a_chapter_with_no_points_left_gives_the_lms_no_zeros(course):
+    course.enrol(CANVAS)
+    course.collect({"ann_101_1_a.ipynb": loop()})
+    course.collect({"ann_101_2_a.ipynb": welcome()}, chapter="00")
+    course("grade")
+    course.set_policy(f"{TENTH}[chapters.00_welcome]\ndrop = ['ask']\nlms.points = 10")
+    said = course("export")
+    assert "00_welcome has no points that count" in said and "00_welcome has no due date" in said
+    assert not list(course.root.glob("exports/*00_welcome*"))
+    assert list(course.table("canvas")[1].items())[5:] == [("01_loop", "6.0")]
+
+
+def test_the_page_of_a_student_who_left_is_taken_away(course):
+    course.collect(at("ann", 10) | at("bo", 10))
+    course("grade")
+    course("report")
+    course.set_policy("[students.bo]\nenrolled = false")
+    course("report")
+    assert [one.parts[-3] for one in course.root.glob("feedback/*/*/*.html")] == ["ann"]
+
+
+def test_a_time_that_cannot_be_the_works_own_is_in_doubt(course):
+    def give(time, code):
+        file = write(course.root.parent, {"t.csv": f"id,time\nann,{time}Z"}) / "t.csv"
+        return course("times", "01_loop", file, code=code)
+
+    course.set_policy(TENTH)
+    course.collect({"ann/01_loop.ipynb": loop(agent=HALF_AGENT)}, "--late")
+    give("2027-01-11 11:00", 0)
+    course.collect({"ann/01_loop.ipynb": loop()}, "--late")
+    course("grade")
+    for time, says in {"2027-01-11 11:00": "it replaced", "2072-01-12 11:00": "a year"}.items():
+        assert says in give(time, 1) and course.exported() == {"ann": ""}
+    assert "takes the place of" in give("2027-01-12 11:00", 0)
+    assert course.exported() == {"ann": "4.8"}

@@ -7,6 +7,7 @@ import pytest
 
 from autograder.classroom.store.policy import LateRules, LmsColumn, Policy, read_policy
 from tests.classes import loop, write
+from tests.stock import nbgrader
 
 pytestmark = pytest.mark.usefixtures("remembering")
 
@@ -31,6 +32,18 @@ def test_init_writes_every_key_in_a_comment_and_each_of_them_works(course):
         ("[chapters.01_loop]\nlms = {colum = 'W'}", "'colum'. The nearest is 'column'."),
         ("[chapters.01_loop]\ndrop = ['run_agnet']", "'run_agnet'. The nearest is 'run_agent'."),
         ("[chapters.01_loop]\ndrop = ['run_react']", "no exercise or cell with points 'run_react'"),
+        ("[chapters.01_loop]\nwaive = ['run_react::test_x']", "That one is in 02_react."),
+        ("[chapters.01_loop]\nwaive = ['run_agent']", "a whole exercise. Put it in drop"),
+        ("# [late]\npercent_per_day = 10", "It belongs under [late]."),
+        ("[late]\nweight = 2", "It belongs under [chapters.NAME]."),
+        ("[late]\ninstall = 'a'", "It belongs above all headings."),
+        ("[chapters.01_loop]\ndue = 2027-01-31", "init DIR --due"),
+        ("[students.ann]\nextensions = {01_loop = 2027-01-31}", "Extensions are in days."),
+        ("[students.ann]\nenrolled = False\n", "enrolled = False\nText goes in straight quotes"),
+        ("[chapters.01_loop]\ngroups = 'no'", "01_loop.groups has 'no', and must be true or false"),
+        ("[chapters.01_loop.groups]\na = 'ann'", "01_loop.groups.a has 'ann', and must be a list"),
+        ("[chapters.01_loop.groups]\na = ['an']", "[chapters.01_loop.groups.a]: there is no"),
+        ("[chapters.01_loop.groups]\na = ['ann']\nb = ['ann']", "ann is listed twice"),
         ("[chapters.01_loop]\ndrop = 'run_agent'", "drop has 'run_agent', and must be a list"),
         ("[chapters.01_loop]\nwaive = ['test_x']", "takes EXERCISE::CHECK"),
         (
@@ -102,3 +115,22 @@ def test_a_chapter_that_is_not_assigned_stays_out(course):
     assert not list(course.root.glob("*/*02_react*")) and "02_react" not in course.page()
     assert course.exported() == {"ann": "6.0"}
     assert "02_react is not assigned" in course("grade", "02_react", code=2)
+
+
+def test_another_id_of_a_students_leads_to_their_own(course):
+    course.enrol("Student,ID,SIS User ID,Section\nAnn,101,s8,A\nBo,108,s1,A")
+    course.set_policy("[groups]\nteam = ['s8']")
+    assert "no student 's8'. The nearest is '101'." in course("init", code=2)
+
+
+def test_stock_nbgrader_refuses_a_wrong_file_once_and_removes_nothing(course):
+    course.collect({"ann/01_loop.ipynb": loop()})
+    course("grade")
+    nbgrader(course.root, "generate_assignment", "01_loop")
+    for command, text in {"generate_assignment": "[lates]", "autograde": "[students.an]"}.items():
+        course.set_policy(text)
+        said = nbgrader(course.root, command, "01_loop", "--force", code=1)
+        assert said.count("The nearest is") == 1 and "Traceback" not in said
+    assert (
+        len([*course.root.glob("release/*/*.ipynb"), *course.root.glob("autog*/*/*/*.ipynb")]) == 2
+    )

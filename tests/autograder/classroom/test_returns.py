@@ -48,6 +48,13 @@ def test_nobody_gets_the_page_of_another(course):
     assert pages(course, "canvas") is None
 
 
+def test_canvas_gets_the_page_beside_the_notebook_of_several_uploads(course):
+    course.collect({"a_101_9001_w.ipynb": GOOD, "a_101_9002_util.py": ""})
+    course("grade")
+    course("report")
+    assert list(pages(course, "canvas")) == ["a_101_9001_w.html"]
+
+
 def test_an_anonymous_upload_gets_its_page(course):
     course.collect({"LATE_anon_Qr7Tk_9002_w.ipynb": GOOD})
     course("grade")
