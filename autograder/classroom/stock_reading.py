@@ -84,5 +84,7 @@ class RepairingExporter(CarefulExporter):
         if not master.is_courses and held >= {scored.name for scored in master.scored}:
             return None
         others = Submission.read(file.parent).files
+        for name in chapters_of(course).get(names["assignment"], chapter).notebooks:
+            others.pop(f"{name}.ipynb", None)
         others.pop(file.name, None)
         return repaired(notebook, master, others)

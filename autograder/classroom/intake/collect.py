@@ -27,7 +27,8 @@ def collect(
     folder: ClassFolder, chapter: Chapter, path: Path, students: list[str], late: bool
 ) -> Iterator[Notice]:
     """Take in all that `path` holds. `students` own all of it, and `late` marks what is new."""
-    yield from reveal(folder, chapter, by_worksheet(people_of(folder).values(), chapter))
+    hidden = by_worksheet(people_of(folder).values(), chapter)
+    yield from reveal(folder, chapter, hidden)
     people = people_of(folder)
     groups = folder.policy.groups_in(chapter.id)
     directory = Directory(people.values(), groups)
@@ -39,7 +40,8 @@ def collect(
         found = as_uploads(within_own_folder(entries, path), chapter, directory)
         owned, unowned = _sort_out(found, directory, students, filing)
         add_people(folder, [person for person in owned if person != people.get(person.id)])
-        yield from reveal(folder, chapter, by_upload(folder, chapter, people.values(), owned))
+        hidden |= by_upload(folder, chapter, people.values(), owned)
+        yield from reveal(folder, chapter, hidden)
         yield from [] if students else _on_groups(owned, directory)
         from_moodle = set()
         for person, uploads in owned.items():
@@ -54,6 +56,8 @@ def collect(
             yield filing.shelve(reason, [upload.entry for upload in uploads])
     if from_moodle:
         add_people(folder, spent(people.values(), directory.sheet, chapter.id, from_moodle))
+    # An owner who had other work may have been given this just now.
+    yield from reveal(folder, chapter, hidden)
     yield from question_owners(folder, chapter, {person.id for person in owned})
     yield from question_groups(folder, chapter, {person.id for person in owned})
     if clutter := len(everything) - len(entries):
@@ -70,6 +74,7 @@ def collect(
     done.update(*[members for members in groups.values() if done.intersection(members)])
     done |= {name for name in people if chapter.id in folder.policy.student(name).excused}
     done |= folder.policy.left
+    done |= people.keys() - people_of(folder).keys()
     if missing := [name for name, one in people.items() if one.enrolled and name not in done]:
         listed = ", ".join(missing[:20]) + ", ..." * (len(missing) > 20)
         yield Notice(f"Nothing yet from {count(len(missing), 'student')}: {listed}.")

@@ -96,6 +96,11 @@ class Directory:
             raise UserError("the name does not say whose it is")
         if clue.source == "anonymous" and not self._by_id(clue.id):
             return [Person(clue.id, enrolled=False, is_anonymous=True)]
+        if clue.source == "moodle" and self._has_roster and self._by_name(clue.name):
+            raise UserError(
+                f"the worksheet has another number for {clue}, so it is another assignment's, or "
+                "this is a namesake. Collect again with the --worksheet of this zip"
+            )
         if self._has_roster or clue.source == "anonymous":
             hint = ". If that is a group, or marking is blind, collect again with --worksheet"
             raise UserError(f"the roster has nobody for {clue}{hint * (clue.source == 'moodle')}")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from autograder.catalogue import Chapter
+from autograder.classroom.intake.clue import Clue
 from autograder.classroom.intake.directory import letters
 from autograder.classroom.intake.uploads import Notice
 from autograder.classroom.lms import canvas
@@ -38,10 +39,21 @@ def question_groups(folder: ClassFolder, chapter: Chapter, filed: set[str]) -> I
     yield from (Notice(f"A group's grades wait: {one}.", problem=True) for one in said if one)
 
 
+def unlisted(groups: Groups, student: str, receipt: Receipt) -> str:
+    """The name on their file from Canvas, if it is like a group's and they are in none."""
+    name, is_listed = _name_on(receipt), any(student in members for members in groups.values())
+    return name * (Clue("canvas", name).is_like_a_group and not is_listed)
+
+
+def _name_on(receipt: Receipt) -> str:
+    """Unless the instructor has said whose it is."""
+    found = canvas.read_name(receipt.upload) if receipt.sender else None
+    return letters(found.groupdict().get("name") or "") if found else ""
+
+
 def misfiled(groups: Groups, student: str, receipt: Receipt) -> str:
     """Why a file from Canvas, which bears a group's name and one member's id, is in doubt."""
-    found = canvas.read_name(receipt.upload) if receipt.sender else None
-    name = letters(found.groupdict().get("name") or "") if found else ""
+    name = _name_on(receipt)
     named = [group for group in groups if letters(group) == name] if name else []
     if not named or any(student in groups[group] for group in named):
         return ""

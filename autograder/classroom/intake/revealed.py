@@ -2,17 +2,20 @@
 
 import shutil
 from collections.abc import Collection, Iterable, Iterator
-
-from sqlalchemy import update
+from datetime import timedelta
+from pathlib import Path
 
 from autograder.catalogue import Chapter
 from autograder.classroom.intake.owners import Upload
 from autograder.classroom.intake.uploads import Notice
 from autograder.classroom.store.findings import findings_file
 from autograder.classroom.store.folder import ClassFolder
-from autograder.classroom.store.people import add_people
+from autograder.classroom.store.gradebook import Ledger
+from autograder.classroom.store.people import add_people, forget
 from autograder.classroom.store.person import Person
-from autograder.classroom.store.rows import ASSIGNMENTS, HANDED_IN, STUDENTS, find
+from autograder.classroom.store.rows import ASSIGNMENTS, HANDED_IN, change, find
+from autograder.classroom.store.submission import Submission
+from autograder.classroom.store.withdrawal import withdraw
 from course.support.text import count
 
 
@@ -41,39 +44,46 @@ def by_upload(
 
 
 def reveal(folder: ClassFolder, chapter: Chapter, owners: dict[str, str]) -> Iterator[Notice]:
-    """An owner who has work of their own there keeps that, and the hidden name stays too."""
-    done = sum(_hand_over(folder, chapter, hidden, owner) for hidden, owner in owners.items())
-    if done:
+    """Those that are done leave `owners`. One whose owner has other work there stays."""
+    before = len(owners)
+    for hidden, owner in list(owners.items()):
+        theirs, own = (folder.place("submitted", one, chapter.id) for one in (hidden, owner))
+        are_both_here = theirs.exists() and own.exists()
+        if are_both_here and Submission.read(theirs).digest != Submission.read(own).digest:
+            continue
+        yield from map(Notice, filter(None, [_hand_over(folder, chapter, hidden, owner)]))
+        # The files and the name go last, so that a kill before that only repeats this.
+        if are_both_here:
+            shutil.rmtree(theirs)
+        _move(theirs, own)
+        shutil.rmtree(folder.place("feedback", hidden, chapter.id), ignore_errors=True)
+        forget(folder, hidden)
+        del owners[hidden]
+    if done := before - len(owners):
         add_people(folder, [])
-        yield Notice(
-            f"The work and the marks of {count(done, 'hidden name')} are now their owners'."
-        )
+        yield Notice(f"All that was under {count(done, 'hidden name')} is now its owner's.")
 
 
-def _hand_over(folder: ClassFolder, chapter: Chapter, hidden: str, owner: str) -> bool:
-    """The hidden name goes last, so that a kill before that only repeats this."""
-    book, assignment = folder.book, find(folder.book, ASSIGNMENTS, name=chapter.id)
-    ids = hidden, owner
-    paths = [[findings_file(folder, chapter, one) for one in ids]]
-    paths += [
-        [folder.place(step, one, chapter.id) for one in ids] for step in ("autograded", "submitted")
-    ]
-    rows = [
-        assignment and find(book, HANDED_IN, assignment_id=assignment.id, student_id=one)
-        for one in ids
-    ]
-    if all(rows) or any(old.exists() and new.exists() for old, new in paths):
-        return False
-    if rows[0]:
-        book.db.execute(update(HANDED_IN).filter_by(id=rows[0].id), {"student_id": owner})
+def _hand_over(folder: ClassFolder, chapter: Chapter, hidden: str, owner: str) -> str:
+    """The grading. Of two, the owner's stays, unless only the other has marks for this work."""
+    book, ledger, said = folder.book, Ledger(folder.book, chapter), ""
+    theirs, own = ledger.read(hidden), ledger.read(owner)
+    if theirs and own:
+        if not theirs.is_marked or (own.is_marked and own.basis.work == theirs.basis.work):
+            return withdraw(folder, chapter, hidden)
+        said = withdraw(folder, chapter, owner)
+    if theirs:
+        extension = max(theirs.extension, own.extension if own else timedelta()) or None
+        assignment = find(book, ASSIGNMENTS, name=chapter.id)
+        row = find(book, HANDED_IN, assignment_id=assignment.id, student_id=hidden)
+        change(book, HANDED_IN, row, student_id=owner, extension=extension)
         book.db.commit()
-    for old, new in paths:
-        if old.exists():
-            new.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(old, new)
-    shutil.rmtree(folder.place("feedback", hidden, chapter.id), ignore_errors=True)
-    has_more = any(folder.place("submitted", hidden, one).exists() for one in folder.chapters)
-    if not (has_more or find(book, HANDED_IN, student_id=hidden)):
-        book.db.execute(STUDENTS.delete().filter_by(id=hidden))
-        book.db.commit()
-    return True
+    _move(*(findings_file(folder, chapter, one) for one in (hidden, owner)))
+    _move(*(folder.place("autograded", one, chapter.id) for one in (hidden, owner)))
+    return said
+
+
+def _move(old: Path, new: Path) -> None:
+    if old.exists() and not new.exists():
+        new.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(old, new)

@@ -1,6 +1,6 @@
 """Which of Moodle's worksheets speaks for a chapter. Each has its own numbers, and own groups."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from autograder.classroom.store.person import Person
@@ -36,13 +36,17 @@ def sheet_for(people: Iterable[Person], chapter: str, numbered: set[str], groupe
     return next(iter(found)) if len(found) == 1 else ""
 
 
-def displaced(people: Iterable[Person], sheet: str, chapter: str) -> list[Person]:
-    """Those in this worksheet who had a group by another that was given for its chapter."""
-    changed = []
-    for person in (one for one in people if one.row_in(sheet)):
+def displaced(people: Collection[Person], sheet: str, chapter: str) -> list[Person]:
+    """Those with a row that this worksheet outdates, in another that was given for its chapter.
+
+    That is a row with a group, if they are in both, or any row of a worksheet that fitted no work.
+    """
+    changed, used = [], {row.sheet for one in people for row in one.worksheets if row.is_spent}
+    for person in people:
         rows = tuple(
             replace(row, chapter=REPLACED)
-            if row.group and row.chapter == chapter and row.sheet != sheet
+            if (row.chapter == chapter and row.sheet != sheet)
+            and (row.sheet not in used or (row.group and person.row_in(sheet)))
             else row
             for row in person.worksheets
         )

@@ -8,7 +8,7 @@ from autograder.classroom.intake.sheets import displaced, placed
 from autograder.classroom.lms.moodle_status import read_status
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import due_date
-from autograder.classroom.store.people import add_people, enrol, people_of
+from autograder.classroom.store.people import add_people, enrol, forget, people_of
 from autograder.classroom.store.person import Person, WorksheetRow
 from autograder.classroom.store.receipt import Receipt
 from autograder.classroom.store.submission import Submission
@@ -78,13 +78,15 @@ def _displace(folder: ClassFolder, sheet: str, chapter: str) -> None:
     people = displaced(people_of(folder).values(), sheet, chapter)
     for person in people:
         work = Submission.read(place := folder.place("submitted", person.id, chapter))
-        if group := work.receipt.group:
+        if person.row_in(sheet) and (group := work.receipt.group):
             work.receipt.doubts["owner"] = (
                 f"it is the work of {group} by a worksheet that was replaced"
             )
             work.receipt.dated, work.receipt.zipped = "", 0
             work.restamp(place)
     add_people(folder, people)
+    for person in (person for person in people if person.is_nameless):
+        forget(folder, person.id)
 
 
 def _question(folder: ClassFolder, person: Person, chapter: Chapter, due: datetime | None) -> bool:

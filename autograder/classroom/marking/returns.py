@@ -54,6 +54,13 @@ def take_sheets(
     book = _Marks(folder, [entry for entries in sheets.values() for entry in entries])
     for file, entries in sheets.items():
         filled = [entry for entry in entries if entry.mark or entry.comment]
+        if strays := [entry.line for entry in entries if book.is_anothers(entry)]:
+            yield Notice(
+                f"{file}: no row is taken. Line {strays[0]} has the key of another row, as when a "
+                "sheet is sorted without its keys.",
+                problem=True,
+            )
+            continue
         taken, refused, notices = 0, 0, []
         with one_transaction(folder.book):
             for entry in filled:
@@ -87,7 +94,7 @@ def _read(file: Path, encoding: str | None, warn: Callable[[str], None]) -> list
             row = dict(zip(headings, [*cells, *[""] * len(header)], strict=False))
             if any(cells[len(header) :]) or (len(cells) > len(header) and row[COMMENT].isdigit()):
                 raise UserError(f"line {line} has more cells than the header. Put 2,5 in quotes")
-            shown = tuple(sign_of(row[name]) if row.get(name) else "" for name in SHOWN)
+            shown = tuple(row.get(name, "") for name in SHOWN)
             entries.append(_Entry(line, row[KEY].casefold(), row[MARK], row[COMMENT], shown))
     except UserError as error:
         raise UserError(
@@ -117,6 +124,19 @@ class _Marks:
         """Those that any row has reached."""
         return [self._folder.chapters[name] for name in self._parts]
 
+    def is_anothers(self, entry: _Entry) -> bool:
+        """A spreadsheet may spoil a cell, but only a number into that of another row."""
+        sent = slip_for(self._folder.book, entry.key)
+        for at, (cell, own) in enumerate(
+            zip(entry.shown, sent.shown if sent else (), strict=False)
+        ):
+            is_number = not any(map(str.isalpha, cell))
+            is_own_id = bool(sent and cell == sent.student.lstrip("0"))
+            may_be_spoilt = is_number and (SHOWN[at] != "student" or is_own_id or not cell)
+            if not may_be_spoilt and sign_of(cell) != own and (at, sign_of(cell)) in self._shown:
+                return True
+        return False
+
     def take(self, entry: _Entry) -> tuple[bool, str]:
         """Whether the row changed anything, and what to say if it replaced a mark."""
         if not (sent := slip_for(self._folder.book, entry.key)):
@@ -133,12 +153,6 @@ class _Marks:
     def _expect_sound(self, entry: _Entry, sent: Slip) -> None:
         if len(self._said[entry.key]) > 1:
             raise UserError("another row has the same key, and says something else")
-        # A spreadsheet may spoil a cell, but not into that of another row.
-        for at, (read, own) in enumerate(zip(entry.shown, sent.shown, strict=False)):
-            if read != own and (at, read) in self._shown:
-                raise UserError(
-                    f"its {SHOWN[at]} is another row's, so the sheet was sorted without its keys"
-                )
         if _SPOILT.fullmatch(entry.comment):
             raise UserError(
                 f"a spreadsheet took the comment for a formula, and left {entry.comment}"

@@ -64,12 +64,13 @@ def write_sheets(folder: ClassFolder, chapter: Chapter, names: list[str]) -> Ite
         cells = {
             chapter.prefix(name) + cell.grade_id: cell
             for name in chapter.notebooks
+            if folder.autograded(student, chapter, name).exists()
             for cell in read_notebook(folder.autograded(student, chapter, name), chapter).cells
         }
         assert record
         for part in waiting[student]:
             slip = Slip.of(marker, chapter.id, student, part.scored, record)
-            shown = student, slip.cell, _answer(cells[slip.cell])
+            shown = student, slip.cell, _answer(cells.get(slip.cell))
             slip = replace(slip, shown=tuple(map(sign_of, shown)))
             again += bool(slip_for(folder.book, key := key_of(slip)))
             keep(folder.book, key, slip)
@@ -131,7 +132,9 @@ def _shared_out(
     return {student: known[student] for student in students}
 
 
-def _answer(cell: Cell) -> str:
+def _answer(cell: Cell | None) -> str:
+    if cell is None:
+        return "[Loopbook: its notebook was not handed in.]"
     answer = cell.source
     if cell.raw["metadata"]["nbgrader"].get("task"):
         answer = _IN_FORMGRADER.format("the whole notebook")

@@ -51,7 +51,7 @@ _SLIP = TypeAdapter(Slip)
 
 def sign_of(cell: str) -> str:
     """A digest of what a spreadsheet leaves of a text."""
-    kept = "".join(filter(str.isalnum, unicodedata.normalize("NFC", cell))).lstrip("0")
+    kept = "".join(filter(str.isalnum, unicodedata.normalize("NFC", cell).casefold()))
     return hashlib.sha256(kept.encode()).hexdigest()[:8]
 
 

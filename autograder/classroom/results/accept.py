@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from autograder.catalogue import Chapter
+from autograder.classroom.intake.reassigned import unlisted
 from autograder.classroom.lms.moodle_status import read_status
-from autograder.classroom.results.grade import NOTHING, Grade
+from autograder.classroom.results.grade import GONE, NOTHING, Grade
 from autograder.classroom.results.grades import everyone, grades_of, unowned
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import ClassFolder
@@ -14,6 +15,7 @@ from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.receipt import Doubt
 from autograder.classroom.store.submission import Submission
+from autograder.classroom.store.withdrawal import withdraw
 from autograder.classroom.store.zeros import set_zeros, zeros_in
 from autograder.errors import UserError
 from course.support.text import count
@@ -62,6 +64,8 @@ def accept_missing(folder: ClassFolder, chapter: Chapter, students: list[str]) -
     if not students and (stray := next(_maybe_anyones(folder, chapter, grades), "")):
         raise UserError(f"First settle this, or name the students: {stray}.")
     missing = {grade.person.id: grade.person for grade in grades if grade.reasons == [NOTHING]}
+    gone = {one.person.id: one.person for one in grades if one.reasons == [GONE]}
+    missing |= {student: gone[student] for student in students if student in gone}
     deadline, zeros, said = Deadline(folder, chapter), zeros_in(folder.book, chapter), []
     for student in _chosen(chapter, "missing", list(missing), students):
         is_open = deadline.is_open(student)
@@ -69,6 +73,7 @@ def accept_missing(folder: ClassFolder, chapter: Chapter, students: list[str]) -
         if why and not students:
             said.append(f"{student}: left blank, since {why}. To give 0 all the same, name them.")
         else:
+            said += filter(None, [withdraw(folder, chapter, student)] if student in gone else [])
             zeros[student] = is_open
             said.append(f"{student}: 0 points, unless work of theirs comes in.")
     set_zeros(folder.book, chapter, zeros)
@@ -100,10 +105,13 @@ def _maybe_anyones(folder: ClassFolder, chapter: Chapter, grades: list[Grade]) -
     handed_in = set(folder.students_with("submitted", chapter))
     if not handed_in:
         yield f"nothing at all has been collected for {chapter.id}"
+    groups = folder.policy.groups_in(chapter.id)
     has_roster = any(grade.person.enrolled for grade in grades)
     for grade, person in ((grade, grade.person) for grade in grades):
-        if person.id in handed_in and (person.is_anonymous or (has_roster and not person.enrolled)):
+        if person.id in handed_in and has_roster and not (person.enrolled or person.is_nameless):
             yield f"there is work from {person.id}, who is not on the roster"
+        if name := unlisted(groups, person.id, folder.receipt(person.id, chapter.id)):
+            yield f"{person.id}'s file bears the name {name}, and they are in no group"
         if doubt := grade.doubts.get("owner"):
             yield f"the work of {person.id} may be another's: {doubt}"
 

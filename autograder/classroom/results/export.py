@@ -7,7 +7,7 @@ from autograder.classroom.lms.grade_file import Column, GradeFile, Grades
 from autograder.classroom.results.final import FINAL, final_grade, has_final
 from autograder.classroom.results.grade import NOTHING, Grade
 from autograder.classroom.results.grades import begun_chapters, everyone, grades_of, unowned
-from autograder.classroom.results.history import LISTED, in_words, note_changes, note_written
+from autograder.classroom.results.history import LISTED, Written, note_changes, note_written
 from autograder.classroom.results.worksheets import write_worksheets
 from autograder.classroom.store.assignment import Assignment, assignment_in
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
@@ -30,21 +30,22 @@ def export(folder: ClassFolder) -> Iterator[str]:
     people, place, policy = everyone(folder), folder.root / EXPORTS, folder.policy
     grades: dict[Person, dict[str, float | str]] = {person: {} for person in people}
     worth: dict[str, float] = {}
-    written: dict[str, dict[str, str]] = {}
+    written = Written()
     blanks: list[ExportRow] = []
-    details, remarks = [_DETAILS], list[str]()
+    details, remarks, frozen = [_DETAILS], list[str](), list[str]()
     for chapter in begun_chapters(folder):
         assignment = assignment_in(folder, chapter)
-        worth[chapter.id], written[chapter.id], held = assignment.max_points, {}, []
+        worth[chapter.id], held = assignment.max_points, []
         HandIns(folder, chapter).remember_groups()
         for one in grades_of(folder, assignment, people):
             if one.exported is None:
                 blanks.append([one.person.id, one.person.name, chapter.id, one.reason])
             else:
                 grades[one.person][chapter.id] = one.exported
-                written[chapter.id][one.person.id] = in_words(one.exported, worth[chapter.id])
                 details.append(_in_detail(policy, assignment, one))
+            written.add(assignment, one)
             held += [one.person.id] * bool(one.if_thawed)
+        frozen += [chapter.id] * bool(assignment.frozen)
         remarks += _on_chapter(folder, assignment, held)
         blanks += [["", "", chapter.id, said] for said in unowned(folder, chapter)]
 
@@ -64,7 +65,7 @@ def export(folder: ClassFolder) -> Iterator[str]:
     yield from write_worksheets(folder, columns, in_lms)
     yield from remarks
     if has_final(policy):
-        yield from _on_final(policy, worth, blanks)
+        yield from _on_final(policy, worth, [row for row in blanks if row[2] not in frozen])
     # An LMS that can find nobody, where the other can, is not the one that this class uses.
     for file in [one for one in files if one.students] or files:
         yield from _left_out(file, len(columns), in_lms)
@@ -98,7 +99,8 @@ def _on_chapter(folder: ClassFolder, assignment: Assignment, held: list[str]) ->
     if held:
         yield (
             f"{chapter.id} is frozen, so what has changed for {clip(', '.join(held), 300)} does "
-            f"not count. To let it, run `loopbook class freeze DIR {chapter.id} ID`, or `thaw`."
+            f"not count. For a new mark, excuse or extension, run `loopbook class freeze DIR "
+            f"{chapter.id} ID`. New work, groups or points need `thaw`."
         )
 
 

@@ -35,7 +35,7 @@ def freeze(folder: ClassFolder, chapter: Chapter) -> Iterator[str]:
     _store(folder, chapter, Frozen(date.today().isoformat(), assignment.max_points, {}), stands)
     yield f"{chapter.id} is frozen, with {count(len(stands), 'grade')}."
     if missing:
-        yield f"It stays blank for {count(missing, 'student')} who handed nothing in."
+        yield f"It stays blank for {count(missing, 'student')} of whom it has no work."
 
 
 def refreeze(folder: ClassFolder, chapter: Chapter, students: list[str]) -> Iterator[str]:

@@ -16,6 +16,10 @@ from autograder.classroom.store.submission import Files
 Status: TypeAlias = Literal["graded", "waiting", "ungraded", "missing", "zero", "excused"]
 
 NOTHING = "nothing was handed in"
+GONE = (
+    "its files are gone from submitted/. Put them back. If they were not theirs, name the student "
+    "to `loopbook class accept DIR CHAPTER missing` for a 0"
+)
 
 
 @dataclass(frozen=True)

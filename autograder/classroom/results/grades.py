@@ -13,7 +13,7 @@ from autograder.classroom.grading.repair import repaired
 from autograder.classroom.grading.stock_results import StockRun
 from autograder.classroom.intake.reassigned import misfiled
 from autograder.classroom.intake.unmatched import maybe_theirs, unmatched_files
-from autograder.classroom.results.grade import NOTHING, Grade, Part
+from autograder.classroom.results.grade import GONE, NOTHING, Grade, Part
 from autograder.classroom.results.stood import STANDS, as_it_stood
 from autograder.classroom.store.assignment import Assignment, rules_of
 from autograder.classroom.store.findings import Findings, load_findings
@@ -39,7 +39,8 @@ _WAYS_OUT: dict[Doubt, tuple[str, str]] = {
     "worksheet": ("Download the submissions, and collect them again. ", "To count what is here"),
     "owner": ("If it is not theirs, move it out of submitted/. ", "To count it for them"),
     "time": (
-        "Give its time with `loopbook class times`, or see to the deadline and collect it again. ",
+        "Give its time with `loopbook class times`, or see to the deadline and collect it again, "
+        "from Moodle with a new --worksheet. ",
         "To take it as it stands, {}",
     ),
     "marks": ("Mark it again, in Formgrader or in a sheet. ", "To let it stand"),
@@ -121,7 +122,7 @@ class _Facts:
         if not submission and not (record and notebook.is_file()):
             return self._without_work(person, strays)
         if not submission and not (self._is_archived and record and not record.basis.work):
-            return Grade(person, "ungraded", ["its files are gone from submitted/. Put them back"])
+            return Grade(person, "ungraded", [GONE])
         grade = Grade(
             person, "ungraded", holder=hand_in.holder, group=hand_in.group, sender=hand_in.sender
         )
@@ -138,6 +139,9 @@ class _Facts:
                 "the LMS shows the names, download and collect it all again. For a hidden name "
                 "that is still left then, set enrolled = false in class.toml",
             ]
+        chapters = {row.chapter for row in person.worksheets}
+        if person.is_nameless and not chapters & {"", self._chapter.id}:
+            strays = ["it is a hidden name of another chapter"]
         if strays or person.id not in self._zeros:
             return Grade(person, "missing", strays or [NOTHING])
         has_time_again = not self._zeros[person.id] and self._deadline.is_open(person.id)

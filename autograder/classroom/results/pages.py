@@ -8,7 +8,7 @@ from autograder.classroom.results.feedback import feedback_file, write_feedback
 from autograder.classroom.results.feedback_zips import write_feedback_zips
 from autograder.classroom.results.final import final_grade, has_final
 from autograder.classroom.results.grades import begun_chapters, everyone, grades_of, unowned
-from autograder.classroom.results.history import in_words, note_written
+from autograder.classroom.results.history import Written, note_written
 from autograder.classroom.results.html import page
 from autograder.classroom.results.overview import Overview
 from autograder.classroom.results.standing import Standing, standing_of
@@ -29,11 +29,11 @@ def report(folder: ClassFolder) -> Iterator[str]:
     people, overviews = everyone(folder), []
     standings: dict[Person, list[Standing]] = {person: [] for person in people}
     flags: list[ExportRow] = [["id", "name", "chapter", "flag"]]
-    pairs, written = {}, dict[str, dict[str, str]]()
+    pairs, written = {}, Written()
     for chapter in begun_chapters(folder):
         assignment = assignment_in(folder, chapter)
         overviews.append(overview := Overview(assignment, unowned(folder, chapter)))
-        pages, from_lms, written[chapter.id] = 0, 0, {}
+        pages = from_lms = 0
         for student in folder.policy.left:
             feedback_file(folder, student, chapter.id).unlink(missing_ok=True)
         copies = Copies(folder, assignment, people)
@@ -44,10 +44,7 @@ def report(folder: ClassFolder) -> Iterator[str]:
             overview.add(grade)
             file = write_feedback(folder, assignment, grade)
             standings[grade.person].append(standing_of(assignment, grade, file))
-            if grade.exported is not None:
-                written[chapter.id][grade.person.id] = in_words(
-                    grade.exported, assignment.max_points
-                )
+            written.add(assignment, grade)
             pages += bool(file)
             from_lms += bool(file) and SECRET not in grade.stamps
         looks = len(overview.looks) + len(overview.unowned)

@@ -32,6 +32,8 @@ def write_worksheets(folder: ClassFolder, columns: list[Column], grades: Grades)
             continue
         write_atomically(file, encodable(csv_text(filled(rows))))
         yield f"{file.name} has {count(len(rows), 'grade')}, for Upload grading worksheet."
+        if (sheets := len({row.sheet for row, *_ in rows} - {""})) > 1:
+            yield f"  They are of {sheets} assignments. Upload it, and the feedback, to each."
         if unknown:
             yield f"  It lacks those whose number is not known: {clip(', '.join(unknown), 300)}."
         yield from _on_points(by_chapter[chapter], rows)

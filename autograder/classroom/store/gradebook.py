@@ -107,6 +107,11 @@ class Record:
     basis: Basis
 
     @property
+    def is_marked(self) -> bool:
+        """Whether a person has given it any mark or comment."""
+        return bool(self.comments) or any(mark.is_given for mark in self.marks.values())
+
+    @property
     def stored_points(self) -> float:
         """What nbgrader adds up, before any penalty. It is no grade."""
         return sum(mark.points or 0 for mark in self.marks.values())

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 
 from pydantic import TypeAdapter
 
@@ -12,6 +13,7 @@ from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Ledger, Record, due_date
 from autograder.classroom.store.rows import read_note, write_note
 from autograder.classroom.store.submission import Submission, is_notebook
+from autograder.classroom.store.zeros import zeros_in
 from autograder.errors import UserError
 from course.support.text import clip
 
@@ -34,6 +36,11 @@ class HandIn:
     sender: str = ""
 
     @property
+    def in_moodle(self) -> str:
+        """The group for whose members Moodle's worksheet had it filed, if any."""
+        return self.submission.receipt.group if self.submission else ""
+
+    @property
     def marks(self) -> dict[str, tuple[float | None, float]]:
         """Those that a person gave."""
         marks = self.record.marks.items() if self.record else ()
@@ -48,34 +55,34 @@ class HandIns:
         self._ledger, self._due = Ledger(folder.book, chapter), due_date(folder.book, chapter)
         self._groups = folder.policy.groups_in(chapter.id)
         self._group_of = {one: name for name, members in self._groups.items() for one in members}
-        # Each student's group and its members, as they were when its work was graded.
-        self._graded_as = _GRADED_AS.validate_json(read_note(folder.book, self._key) or "{}")
+        note = read_note(folder.book, self._key)
+        # Each student's group and its members, as they were when the chapter was first graded.
+        self._is_graded, self._graded_as = bool(note), _GRADED_AS.validate_json(note or "{}")
 
     def of(self, student: str) -> HandIn:
         """Of a group's copies of the same work, the earliest counts, and then a marked one."""
         group, regrouped = self._group_of.get(student), self._regrouped(student)
-        team = [] if group is None else map(self._own, self._groups[group])
-        if group is None or not (copies := [one for one in team if one.submission]):
-            return replace(self._own(student), regrouped=regrouped)
+        own = self._own(student)
+        team = [own if one == student else self._own(one) for one in self.team_of(student)]
+        # Moodle's worksheet has given each member of its own groups a copy.
+        copies = [one for one in team if one.submission and one.in_moodle in ("", own.in_moodle)]
+        if group is None or not copies:
+            return replace(own, regrouped=regrouped)
         copies = [one for one in copies if _may_be_work(one)] or copies
         first, *others = sorted(copies, key=lambda one: (self._moment(one), not one.marks))
         conflict = self._conflict(group, first, others)
-        for own in others:
-            # Moodle's worksheet has each member's lateness, by their own deadline.
-            if own.holder == student and own.submission and own.submission.receipt.group:
-                first = replace(first, submission=own.submission, sender=student)
+        if own.in_moodle and first is not own:
+            # That copy has their lateness, by their own deadline.
+            first = replace(first, submission=own.submission, sender=student)
         return replace(first, group=group, conflict=conflict, regrouped=regrouped)
 
     def remember_groups(self, accepted: Collection[str] = ()) -> None:
-        """Note those that have work here. A change is noted only where it moves no credit."""
-        noted = dict(self._graded_as)
-        for student in {*noted, *self._group_of}:
-            if student in accepted or not self._regrouped(student):
-                team = self.team_of(student)
-                noted.pop(student, None)
-                if student in self._group_of and self._with_work(team):
-                    noted[student] = self._group_of[student], team
-        if noted != self._graded_as:
+        """Note the groups of those who have none noted, and of those whose change is accepted."""
+        noted = {one: then for one, then in self._graded_as.items() if one not in accepted}
+        for student, group in self._group_of.items():
+            if student not in noted and (student in accepted or not self._regrouped(student)):
+                noted[student] = group, self._groups[group]
+        if noted != self._graded_as or not self._is_graded:
             write_note(self._folder.book, self._key, _GRADED_AS.dump_json(noted).decode())
             self._folder.book.db.commit()
 
@@ -96,15 +103,32 @@ class HandIns:
         """What the chapter itself says of groups is meant for it."""
         rules, team = self._folder.policy.chapter(self._chapter.id), self.team_of(student)
         is_meant = rules.groups is False or self._group_of.get(student) in rules.own_groups
-        if is_meant or not self._graded_as.keys() & team:
-            return ""
         group, then = self._graded_as.get(student, (student, [student]))
-        if then == team or self._with_work(then) == self._with_work(team):
+        if is_meant or not self._is_graded or then == team:
             return ""
-        line = " = ".join(json.dumps(one, ensure_ascii=False) for one in (group, then))
+        if self._with_work(then) == self._with_work(team):
+            return ""
+        chapter = f"chapters.{self._chapter.id}"
+        if self._graded_as.keys() & team:
+            line = " = ".join(json.dumps(one, ensure_ascii=False) for one in (group, then))
+            return (
+                "their group has changed since this chapter was graded. If it was done in the old "
+                f"one, put {line} under [{chapter}.groups] in class.toml"
+            )
+        is_doubtful = self._looks_individual or student in zeros_in(
+            self._folder.book, self._chapter
+        )
         return (
-            "their group has changed since this chapter was graded. If it was done in the old one, "
-            f"put {line} under [chapters.{self._chapter.id}.groups] in class.toml"
+            "they had no group when this chapter was graded. If each was to work alone, set "
+            f"groups = false under [{chapter}] in class.toml"
+        ) * (is_doubtful and not self._with_work([student]))
+
+    @cached_property
+    def _looks_individual(self) -> bool:
+        """Whether any group's members have handed in different work."""
+        teams = (map(self._own, members) for members in self._groups.values())
+        return any(
+            len({one.submission.digest for one in team if one.submission}) > 1 for team in teams
         )
 
     def _own(self, student: str) -> HandIn:

@@ -11,6 +11,7 @@ from autograder.classroom.store.frozen import Frozen, frozen_in
 from autograder.classroom.store.gradebook import due_date
 from autograder.classroom.store.hand_ins import HandIn, HandIns
 from autograder.classroom.store.late_policy import DAY, LatePolicy, seconds_late
+from autograder.classroom.store.people import people_of
 from autograder.classroom.store.policy import LateRules
 from autograder.classroom.store.submission import Submission
 from autograder.errors import UserError
@@ -21,6 +22,7 @@ _AT_ODDS = {
     False: "Canvas does not mark it late, and yet its time is past the due date",
 }
 _MOVED = "Moodle's worksheet said how late it is, and the due date has moved since"
+_HIDDEN = "it is late, and its name is hidden, and with that its free days and extensions"
 _UNDATED = "it is marked late, and the chapter has no due date (see `init --due`)"
 
 
@@ -71,6 +73,8 @@ class Deadline:
             f"its penalty hangs on the free days that {' and '.join(unsettled)} took. Settle that "
             "first, or give its time with `loopbook class times`"
         )
+        if timing.overdue and self._hides_whose_days_count(student, hand_in):
+            return replace(late, penalty=price[-1], doubt=_HIDDEN)
         hangs = late.doubt and policy.hangs_on_time(student, points, timing.least - free[-1] * DAY)
         return replace(
             late,
@@ -93,6 +97,23 @@ class Deadline:
         now = datetime.now(UTC).replace(tzinfo=None)
         overdue = self._past_grace(self._seconds_late(student, now, timedelta()))
         return bool(self.due) and overdue <= self._free_days(student)[0][-1] * DAY
+
+    def _hides_whose_days_count(self, student: str, hand_in: HandIn) -> bool:
+        is_personal = self._rules.free_days or any(map(self._granted, self._folder.policy.students))
+        accepted = hand_in.submission.receipt.accepted if hand_in.submission else []
+        return bool(is_personal) and student in self._hidden and _HIDDEN not in accepted
+
+    @cached_property
+    def _hidden(self) -> set[str]:
+        """The hidden names that have work here."""
+        people = people_of(self._folder, may_be_lost=True).values()
+        nameless = {person.id for person in people if person.is_nameless}
+        return nameless & self._folder.owners("submitted", self.chapter) - self._folder.excluded
+
+    @cached_property
+    def _hides_late_work(self) -> bool:
+        hand_ins = HandIns(self._folder, self.chapter)
+        return any(self._timing(one, hand_ins.of(one)).late.is_late for one in self._hidden)
 
     def _seconds_late(self, student: str, moment: datetime | None, extension: timedelta) -> float:
         return seconds_late(moment, self.due, max(extension, self._granted(student)))
@@ -143,7 +164,9 @@ class Deadline:
             hand_in = hand_ins.of(student)
             timing = deadline._timing(student, hand_in)
             doubts = hand_in.submission.doubts if hand_in.submission else {}
-            is_other_work = hand_in.conflict or hand_in.regrouped or doubts
+            may_be_hidden = not hand_in.submission and student not in self._hidden
+            is_other_work = bool(hand_in.conflict or hand_in.regrouped or doubts)
+            is_other_work = is_other_work or (may_be_hidden and deadline._hides_late_work)
             if is_other_work or timing.late.doubt or timing.late.error:
                 unsettled.append(deadline.chapter.id)
                 fewest, most = 0, most - (0 if is_other_work else _days_begun(timing.least))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -11,7 +12,7 @@ from autograder.classroom.store.database import ROSTER, way_back
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.recognition import recognised
-from autograder.classroom.store.rows import STUDENTS, read_note, write_note
+from autograder.classroom.store.rows import HANDED_IN, STUDENTS, find, read_note, write_note
 from autograder.errors import UserError
 from course.support.atomic import write_atomically
 from course.support.text import count
@@ -70,6 +71,14 @@ def enrol(folder: ClassFolder, people: list[Person]) -> Iterator[str]:
             yield f"{person.id} is taken to be another {person.name} than {names[person.name]}."
     if absent := sorted(before.keys() - listed):
         yield f"Not in this roster, and kept in the class: {', '.join(absent)}."
+
+
+def forget(folder: ClassFolder, student: str) -> None:
+    """Remove a hidden name that has served its turn, unless it has work in any chapter."""
+    places = (folder.place("submitted", student, chapter) for chapter in folder.chapters)
+    if not (any(map(Path.exists, places)) or find(folder.book, HANDED_IN, student_id=student)):
+        folder.book.db.execute(STUDENTS.delete().filter_by(id=student))
+        folder.book.db.commit()
 
 
 def add_people(folder: ClassFolder, people: list[Person]) -> None:

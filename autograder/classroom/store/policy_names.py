@@ -35,7 +35,9 @@ def check_students(folder: ClassFolder) -> None:
         known.update(*(folder.owners("submitted", one) for one in folder.chapters.values()))
     if wrong := [(place, student) for place, student in named if student not in known]:
         people = people_of(folder, may_be_lost=True).values()
-        ids = {other.casefold(): one.id for one in people for other in one.other_ids}
+        ids = {
+            other.casefold(): one.id for one in people for other in (*one.numbers, *one.other_ids)
+        }
         faults = [
             f"[{place}]: "
             + no_such("student", one, [ids[one.casefold()]] if one.casefold() in ids else known)

@@ -3,7 +3,7 @@
 import pytest
 
 from autograder.classroom.setup.init import parse_due
-from tests.autograder.classroom.test_lms import CANVAS, HALF, A, folder, teams, worksheet
+from tests.autograder.classroom.test_lms import CANVAS, HALF, NAMED, A, folder, teams, worksheet
 from tests.autograder.classroom.test_returns import pages
 from tests.classes import with_essay, write
 from tests.notebooks import right
@@ -118,3 +118,59 @@ def test_a_moodle_group_in_the_policy_is_marked_once_and_each_has_their_own_late
 
 def test_a_due_date_may_name_its_place():
     assert parse_due("01=2027-01-10 17:00 America/Chicago") == parse_due("01=2027-01-10T23:00Z")
+
+
+def test_moodles_groups_count_where_the_policys_differ(course):
+    collect(course, folder("T1_7"), teams(31, "T1,Submitted", "T2,No submission"))
+    course.set_policy("[groups]\nT1 = ['a@x', 'b@x']")
+    course("grade")
+    assert course.exported() == {"a@x": "6.0", "b@x": ""}
+    collect(course, folder("T2_8", HALF), teams(31, "T1,Submitted", "T2,Submitted"))
+    course("grade")
+    assert course.exported() == {"a@x": "6.0", "b@x": "5.0"}
+
+
+def test_a_penalty_waits_for_the_name_whose_days_it_hangs_on(course):
+    course.enrol("id,name,email\nann,Ann Ek,a@x")
+    course.set_policy(f"{TENTH}free_days = 1")
+    course("init", "--due", "00=2027-01-05T12:00Z")
+    late = "Identifier,Status,Email\nParticipant {},Submitted - 3 hours late,{}"
+    first = folder("Participant_71", right("00_welcome"))
+    collect(course, first, late.format(71, ""), chapter="00")
+    collect(course, folder("Ann Ek_81"), late.format(81, "a@x"))
+    course("grade")
+    course("export")
+    reasons = {(row["id"], row["chapter"]): row["reason"] for row in course.table("not_graded")}
+    assert "its name is hidden" in reasons["71", "00_welcome"]
+    assert "of another chapter" in reasons["71", "01_loop"]
+    assert "free days that 00_welcome took" in reasons["ann", "01_loop"]
+    collect(course, first, late.format(71, "a@x"), chapter="00")
+    assert (course.exported("00_welcome"), course.exported()) == ({"ann": "2.0"}, {"ann": "5.4"})
+
+
+@pytest.mark.parametrize("earlier", [ESSAY, with_essay("At first.")])
+def test_the_marks_of_a_hidden_name_reach_an_owner_who_has_work_already(course, earlier):
+    course.enrol("id,name,email\nann,Ann Ek,a@x")
+    course.ask_for_an_essay()
+    collect(course, folder("Participant_71", ESSAY), "Identifier\nParticipant 71")
+    course.collect({"ann/w.ipynb": earlier})
+    course("grade")
+    course.mark("71", "why", 3)
+    course.extend("ann", 2)
+    if earlier != ESSAY:
+        course.mark("ann", "why", 1)
+    said = collect(course, folder("Ann Ek_71", ESSAY), "Identifier,Email\nParticipant 71,a@x")
+    assert ("no longer count" in said) == (earlier != ESSAY)
+    assert course.exported() == {"ann": "9.0"}
+    with course.gradebook() as book:
+        assert book.find_submission("01_loop", "ann").extension.days == 2
+
+
+def test_a_worksheet_that_fitted_no_work_leaves_nobody_behind(course):
+    course.enrol(NAMED.replace("31", "99"))
+    said = collect(course, folder("Student A_31"), NAMED.replace("31", "98"), code=1)
+    assert "another assignment's" in said
+    collect(course, folder("Participant_71"), "Identifier\nParticipant 81", code=1)
+    collect(course, folder("Participant_71"), "Identifier\nParticipant 71")
+    course("grade")
+    assert course.exported() == {"71": "6.0", A: ""}

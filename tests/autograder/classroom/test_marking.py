@@ -104,7 +104,10 @@ def test_a_sheet_that_was_sorted_without_its_keys_marks_nobody(marking):
     ]
     for gone in ("student", "answer"):
         rows = [{name: row[name] for name in row if name != gone} for row in swapped]
-        assert give_back(marking, *rows, code=1).count("sorted without its keys") == 2
+        rows.append(
+            {name: "1" if name == "mark" else sheet(marking, "Lee")["bo"][name] for name in rows[0]}
+        )
+        assert "no row is taken. Line 2" in give_back(marking, *rows, code=1)
     assert set(marking.exported().values()) == {""}
 
 
@@ -146,3 +149,16 @@ def test_a_mark_is_not_accepted_for_more_than_its_cell_is_now_worth(marking):
     assert "bo: 10 of 10 to 10 of 8, by new points (why waits for a mark)" in marking("grade")
     assert "bo: mark why again" in marking("accept", "01_loop", "marks")
     assert marking.exported() == {"007": "", "bo": "", "cy": "8.0"}
+
+
+def test_a_number_that_a_spreadsheet_has_made_like_another_rows_is_no_sign_of_a_sort(course):
+    course.ask_for_an_essay()
+    for who, text in {"007": "8.0", "7": "8"}.items():
+        course.submit(who, with_essay(text))
+    course("grade")
+    course("sheets", "01_loop", "Kim")
+    long, short = (row | {"answer": "8"} for row in sheet(course, "Kim").values())
+    swapped = long | {"key": short["key"], "mark": "1"}, short | {"key": long["key"], "mark": "4"}
+    give_back(course, *swapped, code=1)
+    give_back(course, long | {"student": "7", "mark": "1"}, short | {"mark": "4"})
+    assert course.exported() == {"007": "7.0", "7": "10.0"}

@@ -240,3 +240,17 @@ def test_kept_points_that_a_waiver_cannot_reach_are_flagged(graded, release):
     assert flagged() == flagged() == ["bo"]
     graded.set_policy("")
     assert flagged() == []
+
+
+def test_each_command_knows_what_outdates_the_others_files(graded):
+    graded("export")
+    graded.set_policy("[chapters.01_loop]\nlms.points = 20")
+    assert "grade files are out of date" in graded("report")
+    assert "out of date" not in graded("export")
+    with graded.gradebook() as book:
+        book.find_comment("run_agent", "01_loop", "01_loop", "bo").manual_comment = "Close."
+        book.db.commit()
+    assert "pages and zips are out of date" in graded("export")
+    assert "out of date" not in graded("report")
+    graded.set_policy("[chapters.01_loop]\nlms.points = 20\nweight = 2")
+    assert "pages and zips are out of date" in graded("export")

@@ -372,3 +372,27 @@ def test_a_doubtful_test_is_named(course, source, says, code):
     add(course, "hw", answer(), check("t", source))
     course.submit("ann", (course.root / "source/hw/hw.ipynb").read_bytes(), "hw.ipynb", "hw")
     assert says in course("grade", code=code)
+
+
+def test_sheets_go_out_where_nbgrader_met_a_missing_notebook_or_cell(course):
+    essay = marked("why", "Because.", "markdown", grade=True, solution=True, points=4)
+    for name in "ab":
+        add(
+            course,
+            "ps",
+            answer(),
+            check("t", f"assert double(1) == 2  # {name}"),
+            essay,
+            notebook=name,
+        )
+    first, second = (
+        answered(released(course, "ps", "a"), "It adds.", "why"),
+        from_release(course, "ps", "b"),
+    )
+    without("why")(second)
+    write(
+        course.root / "submitted",
+        {"bo/ps/a.ipynb": first, "cy/ps/a.ipynb": first, "cy/ps/b.ipynb": second},
+    )
+    nbgrader(course.root, "autograde", "ps")
+    assert "kim.csv has 2 answers" in course("sheets", "ps", "kim")

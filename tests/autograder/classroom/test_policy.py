@@ -286,3 +286,50 @@ def test_a_time_that_cannot_be_the_works_own_is_in_doubt(course):
         assert says in give(time, 1) and course.exported() == {"ann": ""}
     assert "takes the place of" in give("2027-01-12 11:00", 0)
     assert course.exported() == {"ann": "4.8"}
+
+
+def test_work_that_comes_after_a_change_of_groups_waits_too(course):
+    course.enrol("id\nann\nbo\ncy\ndi")
+    course.set_policy("[groups]\none = ['bo', 'cy']\ntwo = ['di']")
+    course.collect(at("ann", 10))
+    course("grade")
+    course.set_policy("[groups]\none = ['bo', 'di']\ntwo = ['cy']")
+    course("export")
+    course.collect(at("bo", 10))
+    course("grade")
+    assert course.exported() == {"ann": "6.0", "bo": "6.0", "cy": "", "di": ""}
+    assert all("group has changed" in course.reasons()[one] for one in ("cy", "di"))
+
+
+@pytest.mark.parametrize(("sign", "points"), [("none", "6.0"), ("a zero", ""), ("two works", "")])
+def test_groups_that_come_after_grading_wait_where_the_work_was_done_alone(course, sign, points):
+    course.enrol("id\nann\nbo\ncy\ndi")
+    course.collect(at("ann", 10) | at("cy", 10))
+    if sign == "two works":
+        course.collect(at("di", 10, loop(agent=HALF_AGENT)))
+    course("grade")
+    if sign == "a zero":
+        course("accept", "01_loop", "missing", "bo")
+    course.set_policy(f"{TEAM}two = ['cy', 'di']")
+    assert course.exported()["bo"] == course.exported()["bo"] == points
+    course.set_policy(f"{TEAM}[chapters.01_loop]\ngroups = false")
+    assert course.exported()["bo"] == "0.0" * (sign == "a zero")
+
+
+def test_no_zeros_are_given_while_a_canvas_group_is_not_listed(course):
+    course.enrol(CANVAS)
+    course.collect({"team1_101_9001_w.ipynb": loop()}, code=1)
+    assert "bears the name team1" in course("accept", "01_loop", "missing", code=2)
+
+
+def test_work_that_was_moved_out_can_become_a_zero_and_its_marks_are_kept(course):
+    course.enrol("id\nann\nbo")
+    course.collect(at("ann", 10) | at("bo", 10))
+    course("grade")
+    course.mark("bo", "check_run_agent", 1.5)
+    shutil.rmtree(course.root / "submitted/bo")
+    course("accept", "01_loop", "missing", code=2)
+    assert "no longer count are in set_aside" in course("accept", "01_loop", "missing", "bo")
+    assert course.exported() == {"ann": "6.0", "bo": "0.0"}
+    (kept,) = course.root.glob("set_aside/01_loop/bo/marks_*.csv")
+    assert '"check_run_agent",1.5' in kept.read_text("utf-8")
