@@ -35,11 +35,11 @@ from autograder.classroom.store.assignment import (
 from autograder.classroom.store.findings import Findings, Tested, load_findings, store_findings
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
 from autograder.classroom.store.gradebook import Basis, Ledger, Move, Record
-from autograder.classroom.store.hand_ins import HandIns
 from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.source_cells import save_cells
 from autograder.classroom.store.spreadsheet import for_people
 from autograder.classroom.store.submission import Choice, Files, Submission, mirror, stamps_for
+from autograder.classroom.store.teams import Teams
 from autograder.classroom.store.version import checks_version
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
@@ -101,7 +101,7 @@ class ChapterGrader:
         save_cells(folder.book, self._assignment)
         self._ledger, self._deadline = Ledger(folder.book, chapter), Deadline(folder, chapter)
         self._due = self._deadline.due
-        HandIns(folder, chapter).remember_groups()
+        Teams(folder, chapter).remember()
 
     def rehearse(self) -> list[str]:
         """Try the instructor's checks and tests on right answers. Returns what to warn of."""

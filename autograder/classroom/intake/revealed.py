@@ -69,7 +69,8 @@ def _hand_over(folder: ClassFolder, chapter: Chapter, hidden: str, owner: str) -
     book, ledger, said = folder.book, Ledger(folder.book, chapter), ""
     theirs, own = ledger.read(hidden), ledger.read(owner)
     if theirs and own:
-        if not theirs.is_marked or (own.is_marked and own.basis.work == theirs.basis.work):
+        is_current = any(one.is_given and not one.is_outdated for one in own.marks.values())
+        if not theirs.is_marked or (is_current and own.basis.work == theirs.basis.work):
             return withdraw(folder, chapter, hidden)
         said = withdraw(folder, chapter, owner)
     if theirs:

@@ -10,11 +10,11 @@ from autograder.classroom.results.grades import everyone, grades_of, unowned
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Ledger
-from autograder.classroom.store.hand_ins import HandIns
 from autograder.classroom.store.lateness import Deadline
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.receipt import Doubt
 from autograder.classroom.store.submission import Submission
+from autograder.classroom.store.teams import Teams
 from autograder.classroom.store.withdrawal import withdraw
 from autograder.classroom.store.zeros import set_zeros, zeros_in
 from autograder.errors import UserError
@@ -34,7 +34,7 @@ def accept(
         yield f"For {count(ungraded, 'submission')}, this shows only after `loopbook class grade`."
     chosen = _chosen(chapter, kind, list(held), students)
     if kind == "groups":
-        HandIns(folder, chapter).remember_groups(chosen)
+        Teams(folder, chapter).remember(chosen)
         yield from (f"{student}: today's group counts for this chapter too." for student in chosen)
         return
     for student in chosen:

@@ -12,10 +12,10 @@ from autograder.classroom.results.worksheets import write_worksheets
 from autograder.classroom.store.assignment import Assignment, assignment_in
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
 from autograder.classroom.store.gradebook import due_date
-from autograder.classroom.store.hand_ins import HandIns
 from autograder.classroom.store.person import Person
 from autograder.classroom.store.policy import Policy
 from autograder.classroom.store.spreadsheet import ExportRow, csv_text, for_people
+from autograder.classroom.store.teams import Teams
 from course.support.atomic import write_atomically
 from course.support.text import clip, count
 
@@ -36,7 +36,7 @@ def export(folder: ClassFolder) -> Iterator[str]:
     for chapter in begun_chapters(folder):
         assignment = assignment_in(folder, chapter)
         worth[chapter.id], held = assignment.max_points, []
-        HandIns(folder, chapter).remember_groups()
+        Teams(folder, chapter).remember()
         for one in grades_of(folder, assignment, people):
             if one.exported is None:
                 blanks.append([one.person.id, one.person.name, chapter.id, one.reason])

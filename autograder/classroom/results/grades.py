@@ -21,7 +21,7 @@ from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.frozen import frozen_grades
 from autograder.classroom.store.gradebook import Mark, Record
 from autograder.classroom.store.hand_ins import HandIn, HandIns
-from autograder.classroom.store.lateness import Deadline
+from autograder.classroom.store.lateness import HIDDEN_DAYS, Deadline
 from autograder.classroom.store.master import Scored
 from autograder.classroom.store.people import people_of
 from autograder.classroom.store.person import Person
@@ -111,7 +111,7 @@ class _Facts:
         hand_in = self._hand_ins.of(person.id)
         submission, record = hand_in.submission, hand_in.record
         notebook = self._folder.autograded(hand_in.holder, self._chapter)
-        team = self._hand_ins.team_of(person.id)
+        team = self._hand_ins.teams.of(person.id)
         strays = [
             f"{name} may be theirs. Collect it with --student, or delete it"
             for name in sorted({name for one in team for name in self._maybe_theirs.get(one, [])})
@@ -248,6 +248,7 @@ class _Facts:
     def _to_settle(self, grade: Grade) -> Iterable[str]:
         for kind, text in grade.doubts.items():
             mend, accept = _WAYS_OUT[kind]
+            mend = "Collect it again once the names are shown. " if text == HIDDEN_DAYS else mend
             accept = accept.format(f"which costs {grade.late.penalty:g} points")
             command = f"loopbook class accept DIR {self._chapter.id} {kind} {grade.person.id}"
             yield f"{text}. {mend}{accept}, run `{command}`"

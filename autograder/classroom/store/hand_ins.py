@@ -1,23 +1,15 @@
 """Which work counts for a student: their own, or their group's."""
 
-import json
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
-
-from pydantic import TypeAdapter
 
 from autograder.catalogue import Chapter
 from autograder.classroom.store.folder import ClassFolder
 from autograder.classroom.store.gradebook import Ledger, Record, due_date
-from autograder.classroom.store.rows import read_note, write_note
 from autograder.classroom.store.submission import Submission, is_notebook
-from autograder.classroom.store.zeros import zeros_in
+from autograder.classroom.store.teams import Teams
 from autograder.errors import UserError
 from course.support.text import clip
-
-_GRADED_AS = TypeAdapter(dict[str, tuple[str, list[str]]])
 
 
 @dataclass(frozen=True)
@@ -53,17 +45,13 @@ class HandIns:
     def __init__(self, folder: ClassFolder, chapter: Chapter) -> None:
         self._folder, self._chapter = folder, chapter
         self._ledger, self._due = Ledger(folder.book, chapter), due_date(folder.book, chapter)
-        self._groups = folder.policy.groups_in(chapter.id)
-        self._group_of = {one: name for name, members in self._groups.items() for one in members}
-        note = read_note(folder.book, self._key)
-        # Each student's group and its members, as they were when the chapter was first graded.
-        self._is_graded, self._graded_as = bool(note), _GRADED_AS.validate_json(note or "{}")
+        self.teams = Teams(folder, chapter)
 
     def of(self, student: str) -> HandIn:
         """Of a group's copies of the same work, the earliest counts, and then a marked one."""
-        group, regrouped = self._group_of.get(student), self._regrouped(student)
+        group, regrouped = self.teams.group_of.get(student), self.teams.doubt(student)
         own = self._own(student)
-        team = [own if one == student else self._own(one) for one in self.team_of(student)]
+        team = [own if one == student else self._own(one) for one in self.teams.of(student)]
         # Moodle's worksheet has given each member of its own groups a copy.
         copies = [one for one in team if one.submission and one.in_moodle in ("", own.in_moodle)]
         if group is None or not copies:
@@ -75,61 +63,6 @@ class HandIns:
             # That copy has their lateness, by their own deadline.
             first = replace(first, submission=own.submission, sender=student)
         return replace(first, group=group, conflict=conflict, regrouped=regrouped)
-
-    def remember_groups(self, accepted: Collection[str] = ()) -> None:
-        """Note the groups of those who have none noted, and of those whose change is accepted."""
-        noted = {one: then for one, then in self._graded_as.items() if one not in accepted}
-        for student, group in self._group_of.items():
-            if student not in noted and (student in accepted or not self._regrouped(student)):
-                noted[student] = group, self._groups[group]
-        if noted != self._graded_as or not self._is_graded:
-            write_note(self._folder.book, self._key, _GRADED_AS.dump_json(noted).decode())
-            self._folder.book.db.commit()
-
-    def team_of(self, student: str) -> list[str]:
-        """Themselves, and whoever else can hand in for them."""
-        return self._groups[self._group_of[student]] if student in self._group_of else [student]
-
-    @property
-    def _key(self) -> str:
-        return f"groups {self._chapter.id}"
-
-    def _with_work(self, team: list[str]) -> set[str]:
-        return {
-            one for one in team if self._folder.place("submitted", one, self._chapter.id).exists()
-        }
-
-    def _regrouped(self, student: str) -> str:
-        """What the chapter itself says of groups is meant for it."""
-        rules, team = self._folder.policy.chapter(self._chapter.id), self.team_of(student)
-        is_meant = rules.groups is False or self._group_of.get(student) in rules.own_groups
-        group, then = self._graded_as.get(student, (student, [student]))
-        if is_meant or not self._is_graded or then == team:
-            return ""
-        if self._with_work(then) == self._with_work(team):
-            return ""
-        chapter = f"chapters.{self._chapter.id}"
-        if self._graded_as.keys() & team:
-            line = " = ".join(json.dumps(one, ensure_ascii=False) for one in (group, then))
-            return (
-                "their group has changed since this chapter was graded. If it was done in the old "
-                f"one, put {line} under [{chapter}.groups] in class.toml"
-            )
-        is_doubtful = self._looks_individual or student in zeros_in(
-            self._folder.book, self._chapter
-        )
-        return (
-            "they had no group when this chapter was graded. If each was to work alone, set "
-            f"groups = false under [{chapter}] in class.toml"
-        ) * (is_doubtful and not self._with_work([student]))
-
-    @cached_property
-    def _looks_individual(self) -> bool:
-        """Whether any group's members have handed in different work."""
-        teams = (map(self._own, members) for members in self._groups.values())
-        return any(
-            len({one.submission.digest for one in team if one.submission}) > 1 for team in teams
-        )
 
     def _own(self, student: str) -> HandIn:
         place = self._folder.place("submitted", student, self._chapter.id)
@@ -149,9 +82,8 @@ class HandIns:
         assert one.submission
         if one.submission.has_own_time(self._due):
             return f"{one.holder} ({clip(one.submission.stamp, 40)})"
-        return one.holder + f" (upload {one.submission.receipt.number})" * bool(
-            one.submission.receipt.number
-        )
+        number = one.submission.receipt.number
+        return f"{one.holder} (upload {number})" if number else one.holder
 
     def _conflict(self, group: str, first: HandIn, others: list[HandIn]) -> str:
         for other in others:
@@ -160,8 +92,8 @@ class HandIns:
                 return (
                     f"{self._dated(first)} and {self._dated(other)} handed in different work for "
                     f"{group}. Move the one that does not count out of submitted/. If each was "
-                    "to work alone, set "
-                    f"groups = false under [chapters.{self._chapter.id}] in class.toml"
+                    f"to work alone, set groups = false under [chapters.{self._chapter.id}] in "
+                    "class.toml"
                 )
             if not other.marks.items() <= first.marks.items():
                 return (

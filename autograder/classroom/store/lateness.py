@@ -22,7 +22,7 @@ _AT_ODDS = {
     False: "Canvas does not mark it late, and yet its time is past the due date",
 }
 _MOVED = "Moodle's worksheet said how late it is, and the due date has moved since"
-_HIDDEN = "it is late, and its name is hidden, and with that its free days and extensions"
+HIDDEN_DAYS = "it is late, and its name is hidden, and with that its free days and extensions"
 _UNDATED = "it is marked late, and the chapter has no due date (see `init --due`)"
 
 
@@ -74,7 +74,7 @@ class Deadline:
             "first, or give its time with `loopbook class times`"
         )
         if timing.overdue and self._hides_whose_days_count(student, hand_in):
-            return replace(late, penalty=price[-1], doubt=_HIDDEN)
+            return replace(late, penalty=price[-1], doubt=HIDDEN_DAYS)
         hangs = late.doubt and policy.hangs_on_time(student, points, timing.least - free[-1] * DAY)
         return replace(
             late,
@@ -101,7 +101,7 @@ class Deadline:
     def _hides_whose_days_count(self, student: str, hand_in: HandIn) -> bool:
         is_personal = self._rules.free_days or any(map(self._granted, self._folder.policy.students))
         accepted = hand_in.submission.receipt.accepted if hand_in.submission else []
-        return bool(is_personal) and student in self._hidden and _HIDDEN not in accepted
+        return bool(is_personal) and student in self._hidden and HIDDEN_DAYS not in accepted
 
     @cached_property
     def _hidden(self) -> set[str]:

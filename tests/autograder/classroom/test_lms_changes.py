@@ -141,15 +141,18 @@ def test_a_penalty_waits_for_the_name_whose_days_it_hangs_on(course):
     course("grade")
     course("export")
     reasons = {(row["id"], row["chapter"]): row["reason"] for row in course.table("not_graded")}
-    assert "its name is hidden" in reasons["71", "00_welcome"]
+    assert "again once the names are shown" in reasons["71", "00_welcome"]
     assert "of another chapter" in reasons["71", "01_loop"]
     assert "free days that 00_welcome took" in reasons["ann", "01_loop"]
     collect(course, first, late.format(71, "a@x"), chapter="00")
     assert (course.exported("00_welcome"), course.exported()) == ({"ann": "2.0"}, {"ann": "5.4"})
 
 
+@pytest.mark.parametrize("is_regraded", [False, True])
 @pytest.mark.parametrize("earlier", [ESSAY, with_essay("At first.")])
-def test_the_marks_of_a_hidden_name_reach_an_owner_who_has_work_already(course, earlier):
+def test_the_marks_of_a_hidden_name_reach_an_owner_who_has_work_already(
+    course, earlier, is_regraded
+):
     course.enrol("id,name,email\nann,Ann Ek,a@x")
     course.ask_for_an_essay()
     collect(course, folder("Participant_71", ESSAY), "Identifier\nParticipant 71")
@@ -159,6 +162,9 @@ def test_the_marks_of_a_hidden_name_reach_an_owner_who_has_work_already(course, 
     course.extend("ann", 2)
     if earlier != ESSAY:
         course.mark("ann", "why", 1)
+    if is_regraded:
+        course.collect({"ann/w.ipynb": ESSAY})
+        course("grade")
     said = collect(course, folder("Ann Ek_71", ESSAY), "Identifier,Email\nParticipant 71,a@x")
     assert ("no longer count" in said) == (earlier != ESSAY)
     assert course.exported() == {"ann": "9.0"}
