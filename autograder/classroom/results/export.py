@@ -30,7 +30,7 @@ def export(folder: ClassFolder) -> Iterator[str]:
     people, place, policy = everyone(folder), folder.root / EXPORTS, folder.policy
     grades: dict[Person, dict[str, float | str]] = {person: {} for person in people}
     worth: dict[str, float] = {}
-    written = Written()
+    written, needs_marks = Written(), False
     blanks: list[ExportRow] = []
     details, remarks, frozen = [_DETAILS], list[str](), list[str]()
     for chapter in begun_chapters(folder):
@@ -40,6 +40,7 @@ def export(folder: ClassFolder) -> Iterator[str]:
         for one in grades_of(folder, assignment, people):
             if one.exported is None:
                 blanks.append([one.person.id, one.person.name, chapter.id, one.reason])
+                needs_marks |= any(part.mark.points is None for part in one.parts)
             else:
                 grades[one.person][chapter.id] = one.exported
                 details.append(_in_detail(policy, assignment, one))
@@ -76,7 +77,7 @@ def export(folder: ClassFolder) -> Iterator[str]:
         yield f"  {student or '?'}, {where}: {reason}"
     if len(blanks) > LISTED:
         yield f"  ... and {len(blanks) - LISTED} more"
-    if any("for points in Formgrader" in str(reason) for *_, reason in blanks):
+    if needs_marks:
         yield "Written answers can also be marked in a spreadsheet: see `loopbook class sheets`."
     yield from note_written(folder, "export", written)
 

@@ -216,7 +216,7 @@ def read_policy(root: Path, known: dict[str, Chapter] | None = None) -> Policy:
     if file.stat().st_size > MAX_BYTES:
         raise UserError(f"{file} is larger than {MAX_BYTES >> 20} MB.")
     try:
-        text = decoded(file.read_bytes())
+        text = re.sub("\r\n?", "\n", decoded(file.read_bytes()))
         return Policy.model_validate(tomllib.loads(text), context=known)
     except ValidationError as error:
         raise refusal(root, map(_fault, error.errors())) from None
@@ -229,7 +229,8 @@ def read_policy(root: Path, known: dict[str, Chapter] | None = None) -> Policy:
             advice = (
                 f"\n  {clip(text.split(chr(10))[int(at[1]) - 1].strip(), 200)}\nText goes in "
                 "straight quotes, true and false in lower case, and decimals after a point. Each "
-                "heading stands once, and so does each key under it."
+                "heading stands once, and so does each key under it. Pasted text may have "
+                "spaces that are not plain ones."
             )
         raise UserError(f"{file} is not TOML: {clip(str(error), 200)}.{advice}") from None
 

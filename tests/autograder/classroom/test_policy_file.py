@@ -79,8 +79,9 @@ def test_a_fault_is_named_and_nothing_is_written(course, text, says):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_file_from_windows_reads_the_same(tmp_path, encoding):
-    text = "# Zoë\r\n[groups]\r\n'Équipe 1' = [101, '007']\r\n"
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_file_from_another_system_reads_the_same(tmp_path, encoding, end):
+    text = f"# Zoë{end}[groups]{end}'Équipe 1' = [101, '007']{end}"
     write(tmp_path, {"class.toml": text.encode(encoding)})
     assert read_policy(tmp_path).groups == {"Équipe 1": ["101", "007"]}
 
