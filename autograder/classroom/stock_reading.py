@@ -67,13 +67,13 @@ class RepairingExporter(CarefulExporter):
         """A notebook of the instructor's own is left to nbgrader, unless it has lost a cell."""
         root = Path(course.root)
         source = Path(course.format_path(course.source_directory, ".", names["assignment"]))
+        assignment = chapters_of(course).get(names["assignment"])
         if chapter := chapters().get(file.stem):
             if notice := version_notice(root):
                 self.log.warning(notice)
             notebook = read_notebook(file)
         else:
-            chapter = chapters_of(course).get(names["assignment"])
-            if not (chapter and file.stem in chapter.notebooks):
+            if not ((chapter := assignment) and file.stem in chapter.notebooks):
                 return None
             try:
                 notebook = read_notebook(file, chapter)
@@ -84,7 +84,7 @@ class RepairingExporter(CarefulExporter):
         if not master.is_courses and held >= {scored.name for scored in master.scored}:
             return None
         others = Submission.read(file.parent).files
-        for name in chapters_of(course).get(names["assignment"], chapter).notebooks:
+        for name in (assignment or chapter).notebooks:
             others.pop(f"{name}.ipynb", None)
         others.pop(file.name, None)
         return repaired(notebook, master, others)

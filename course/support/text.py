@@ -23,3 +23,10 @@ def clip(text: str, width: int = 88) -> str:
 def count(number: int, noun: str) -> str:
     """`1 call`, `2 calls`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: list[str], most: int | None = 20) -> list[str]:
+    """A line for each of the first so many, and one on how many are left."""
+    shown = items[:most]
+    more = [f"... and {len(items) - len(shown)} more"] * (len(shown) < len(items))
+    return [f"  {line}" for line in (*shown, *more)]

@@ -15,14 +15,12 @@ from autograder.classroom.store.version import version_notice
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
 from autograder.process import cores
-from course.support.text import count
+from course.support.text import count, listed
 
 T = TypeVar("T")
 Say: TypeAlias = Callable[[Iterable[str]], None]
 # In a log, where a bar cannot be redrawn, progress is a line for each so many submissions.
 LINE_EVERY = 50
-# So many moves are printed, where a file has them all.
-LISTED = 20
 
 
 def grade_class(
@@ -102,10 +100,9 @@ def _on_moves(grader: ChapterGrader, moves: dict[str, str], is_dry: bool) -> Ite
     if moves:
         verb = "would move" if is_dry else f"moved. {grader.list_of_moves} keeps the list"
         yield f"Before any late penalty, {count(len(moves), 'grade')} {verb}:"
-    shown = sorted(moves)[: None if is_dry else LISTED]
-    yield from (f"  {student}: {moves[student]}" for student in shown)
-    if len(shown) < len(moves):
-        yield f"  ... and {len(moves) - len(shown)} more"
+    lines = [f"{student}: {moves[student]}" for student in sorted(moves)]
+    # After a dry run, no file has the rest.
+    yield from listed(lines, None) if is_dry else listed(lines)
 
 
 def _with_progress(items: Iterator[T], title: str, total: int, say: Say) -> Iterator[T]:

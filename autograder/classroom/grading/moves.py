@@ -90,7 +90,7 @@ def move_of(
     cells += [
         f"{one.name} waits for a mark"
         for one in assignment.counted
-        if _waits(one, old, new, result)
+        if _waits(one, old, new, result, is_new)
     ]
     when = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     reason = ", ".join(why) or "graded again"
@@ -111,13 +111,12 @@ def _counts(assignment: Assignment, name: str) -> bool:
     return name not in assignment.points or any(one.name == name for one in assignment.counted)
 
 
-def _waits(scored: Scored, old: Record, new: Basis, result: Findings) -> bool:
+def _waits(scored: Scored, old: Record, new: Basis, result: Findings, is_new: bool) -> bool:
     """Whether its mark is for something else, or a written answer has none."""
     name, mark = scored.name, old.marks.get(scored.name, Mark(None))
     if not mark.is_given:
         return mark.automatic is None and points_of(scored, result) is None
-    is_other = old.basis.work != result.work and old.basis.judged.get(name) != new.judged.get(name)
-    return mark.is_outdated or is_other or old.basis.points.get(name) != scored.points
+    return mark.is_outdated or new.outdates(old.basis, name, is_new)
 
 
 def _points(scored: Scored, old: Record, result: Findings) -> float:

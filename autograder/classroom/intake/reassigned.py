@@ -33,7 +33,9 @@ def question_owners(folder: ClassFolder, chapter: Chapter, filed: set[str]) -> I
 
 def question_groups(folder: ClassFolder, chapter: Chapter, filed: set[str]) -> Iterator[Notice]:
     """Say which groups' grades will wait, now that these students' work is filed."""
-    groups, hand_ins = folder.policy.groups_in(chapter.id), HandIns(folder, chapter)
+    if not (groups := folder.policy.groups_in(chapter.id)):
+        return
+    hand_ins = HandIns(folder, chapter)
     said = [misfiled(groups, one, folder.receipt(one, chapter.id)) for one in sorted(filed)]
     said += [hand_ins.of(own[0]).conflict for own in groups.values() if filed.intersection(own)]
     yield from (Notice(f"A group's grades wait: {one}.", problem=True) for one in said if one)

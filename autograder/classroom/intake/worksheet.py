@@ -41,14 +41,14 @@ def take_roster(folder: ClassFolder, people: list[Person], chapter: str = "") ->
     """Enrol a roster's students. If it is a worksheet, it is for `chapter`, or the next to fit."""
     known = people_of(folder, may_be_lost=True)
     people = placed(people, known.values(), chapter)
-    if not (rows := [row for person in people for row in person.worksheets]):
-        yield from enrol(folder, people)
+    sheet = next((row.sheet for person in people for row in person.worksheets), "")
+    if sheet and chapter:
+        _expect_unused(folder, known.values(), sheet, chapter)
+    yield from enrol(folder, people)
+    if not sheet:
         return
     if chapter:
-        _expect_unused(folder, known.values(), rows[0].sheet, chapter)
-    yield from enrol(folder, people)
-    if chapter:
-        _displace(folder, rows[0].sheet, chapter)
+        _displace(folder, sheet, chapter)
     known = people_of(folder)
     for one in folder.chapters.values():
         due, students = due_date(folder.book, one), folder.students_with("submitted", one)

@@ -116,8 +116,8 @@ class _Marks:
         self._said: dict[str, set[tuple[str, str]]] = defaultdict(set)
         for entry in (entry for entry in entries if entry.mark or entry.comment):
             self._said[entry.key].add((entry.mark, entry.comment))
-        slips = filter(None, (slip_for(folder.book, entry.key) for entry in entries))
-        self._shown = {pair for slip in slips for pair in enumerate(slip.shown)}
+        self._sent = {entry.key: slip_for(folder.book, entry.key) for entry in entries}
+        self._shown = {one for slip in self._sent.values() if slip for one in enumerate(slip.shown)}
 
     @property
     def chapters(self) -> list[Chapter]:
@@ -126,12 +126,11 @@ class _Marks:
 
     def is_anothers(self, entry: _Entry) -> bool:
         """A spreadsheet may spoil a cell, but only a number into that of another row."""
-        sent = slip_for(self._folder.book, entry.key)
-        for at, (cell, own) in enumerate(
-            zip(entry.shown, sent.shown if sent else (), strict=False)
-        ):
+        if not (sent := self._sent[entry.key]):
+            return False
+        for at, (cell, own) in enumerate(zip(entry.shown, sent.shown, strict=False)):
             is_number = not any(map(str.isalpha, cell))
-            is_own_id = bool(sent and cell == sent.student.lstrip("0"))
+            is_own_id = cell == sent.student.lstrip("0")
             may_be_spoilt = is_number and (SHOWN[at] != "student" or is_own_id or not cell)
             if not may_be_spoilt and sign_of(cell) != own and (at, sign_of(cell)) in self._shown:
                 return True

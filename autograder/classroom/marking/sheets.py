@@ -32,12 +32,14 @@ from autograder.errors import UserError
 from autograder.notebooks.cells import Cell
 from autograder.notebooks.reader import read_notebook
 from course.support.atomic import write_atomically
+from course.support.json_data import Json
 from course.support.text import count, encodable
 
 MARKING = "marking"
 # Excel holds 32,767 characters in a cell, and counts some as two.
 MAX_ANSWER = 16_000
 _HEADER: ExportRow = [KEY, *SHOWN, "out of", MARK, COMMENT, "earlier"]
+_SHARE = "markers "
 _IN_FORMGRADER = "[Loopbook: see {} in Formgrader.]"
 
 
@@ -96,9 +98,7 @@ def write_sheets(folder: ClassFolder, chapter: Chapter, names: list[str]) -> Ite
 
 def still_out(folder: ClassFolder, chapter: Chapter) -> str:
     """A sentence on the answers that wait for a mark, and on who has them."""
-    markers = json.loads(read_note(folder.book, f"markers {chapter.id}") or "{}").get(
-        "students", {}
-    )
+    markers = _last_share(folder, chapter).get("students", {})
     grades = grades_of(folder, assignment_in(folder, chapter), everyone(folder))
     load = Counter[str]()
     for student, parts in {grade.holder: _unmarked(grade) for grade in grades}.items():
@@ -116,19 +116,27 @@ def _unmarked(grade: Grade) -> list[Part]:
     return [part for part in manual if part.mark.points is None or part.mark.is_outdated]
 
 
+def _last_share(folder: ClassFolder, chapter: Chapter) -> Json:
+    share: Json = json.loads(read_note(folder.book, _SHARE + chapter.id) or "{}")
+    return share
+
+
 def _shared_out(
     folder: ClassFolder, chapter: Chapter, students: list[str], markers: list[str]
 ) -> dict[str, str]:
     """Among the same markers, each keeps their students. A new one goes to who has the fewest."""
-    key = f"markers {chapter.id}"
-    before = json.loads(read_note(folder.book, key) or "{}")
+    before = _last_share(folder, chapter)
     known: dict[str, str] = before["students"] if before.get("markers") == sorted(markers) else {}
     load = Counter(known.values())
     for student in students:
         if student not in known:
             known[student] = min(markers, key=load.__getitem__)
             load[known[student]] += 1
-    write_note(folder.book, key, json.dumps({"markers": sorted(markers), "students": known}))
+    write_note(
+        folder.book,
+        _SHARE + chapter.id,
+        json.dumps({"markers": sorted(markers), "students": known}),
+    )
     return {student: known[student] for student in students}
 
 

@@ -7,7 +7,7 @@ from autograder.classroom.lms.grade_file import Column, GradeFile, Grades
 from autograder.classroom.results.final import FINAL, final_grade, has_final
 from autograder.classroom.results.grade import NOTHING, Grade
 from autograder.classroom.results.grades import begun_chapters, everyone, grades_of, unowned
-from autograder.classroom.results.history import LISTED, Written, note_changes, note_written
+from autograder.classroom.results.history import Written, note_changes, note_written
 from autograder.classroom.results.worksheets import write_worksheets
 from autograder.classroom.store.assignment import Assignment, assignment_in
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
@@ -17,7 +17,7 @@ from autograder.classroom.store.policy import Policy
 from autograder.classroom.store.spreadsheet import ExportRow, csv_text, for_people
 from autograder.classroom.store.teams import Teams
 from course.support.atomic import write_atomically
-from course.support.text import clip, count
+from course.support.text import clip, count, listed
 
 _DETAILS: ExportRow = [
     *("id", "name", "chapter", "group", "earned", "hours late", "free days used", "penalty"),
@@ -73,10 +73,7 @@ def export(folder: ClassFolder) -> Iterator[str]:
     yield from note_changes(folder, written, {person.id for person in people})
     if blanks:
         yield f"{count(len(blanks), 'grade')} left blank, and listed in not_graded.csv:"
-    for student, _, where, reason in blanks[:LISTED]:
-        yield f"  {student or '?'}, {where}: {reason}"
-    if len(blanks) > LISTED:
-        yield f"  ... and {len(blanks) - LISTED} more"
+    yield from listed([f"{who or '?'}, {where}: {reason}" for who, _, where, reason in blanks])
     if needs_marks:
         yield "Written answers can also be marked in a spreadsheet: see `loopbook class sheets`."
     yield from note_written(folder, "export", written)

@@ -100,8 +100,6 @@ class _Facts:
         )
         self._maybe_theirs = maybe_theirs(folder, self._chapter, people)
         self._groups = folder.policy.groups_in(self._chapter.id)
-        with_work = set(folder.students_with("submitted", self._chapter))
-        self._hidden = [one.id for one in people if one.is_nameless and one.id in with_work]
         # With the files go their receipts. Only what the first release graded does without those.
         self._is_archived = not any(folder.place("submitted", ".", ".").glob("*"))
 
@@ -132,10 +130,10 @@ class _Facts:
 
     def _without_work(self, person: Person, strays: list[str]) -> Grade:
         """A 0 does not hold while the work may be here, or once they have been given more time."""
-        if self._hidden and not person.is_nameless:
+        if not person.is_nameless and (hidden := sorted(self._deadline.hidden)):
             strays = [
                 *strays,
-                f"theirs may be under a hidden name ({clip(', '.join(self._hidden), 60)}). Once "
+                f"theirs may be under a hidden name ({clip(', '.join(hidden), 60)}). Once "
                 "the LMS shows the names, download and collect it all again. For a hidden name "
                 "that is still left then, set enrolled = false in class.toml",
             ]

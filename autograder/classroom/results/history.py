@@ -15,9 +15,8 @@ from autograder.classroom.store.folder import EXPORTS, ClassFolder
 from autograder.classroom.store.rows import read_note, write_note
 from autograder.classroom.store.spreadsheet import for_people
 from course.support.atomic import write_atomically
-from course.support.text import count
+from course.support.text import count, listed
 
-LISTED = 20
 _BLANK = "blank"
 _FILES = {"export": "grade files", "report": "feedback pages and zips"}
 
@@ -66,10 +65,7 @@ def note_changes(folder: ClassFolder, written: Written, students: set[str]) -> I
         write_atomically(folder.root / EXPORTS / "changed.csv", for_people(rows))
     if new := history.changes[known:]:
         yield f"Since the last export, {count(len(new), 'grade')} changed (see changed.csv):"
-        yield from (
-            f"  {one}, {chapter}: {old} to {now}" for _, one, chapter, old, now in new[:LISTED]
-        )
-        yield from [f"  ... and {len(new) - LISTED} more"] * (len(new) > LISTED)
+        yield from listed([f"{one}, {where}: {old} to {now}" for _, one, where, old, now in new])
     if any(now == _BLANK for *_, now in new):
         yield "  A blank is not sent to the LMS, which keeps any grade that you gave it before."
 

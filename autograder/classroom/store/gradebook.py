@@ -71,6 +71,11 @@ class Basis:
     waived: dict[str, list[str]] = field(default_factory=dict)
     kept_under: dict[str, list[str]] = field(default_factory=dict)
 
+    def outdates(self, old: "Basis", name: str, is_new: bool) -> bool:
+        """Whether a cell is other work than it was by `old`, or is worth other points."""
+        is_other = is_new and old.judged.get(name) != self.judged.get(name)
+        return is_other or (name in old.points and old.points[name] != self.points.get(name))
+
 
 _BASIS = TypeAdapter(Basis)
 
@@ -263,9 +268,7 @@ class Ledger:
         old, outdated = self._basis(own), {}
         is_new = old.work != new.work if old.work else is_new
         for name, grade in self._grades(own):
-            is_other = is_new and old.judged.get(name) != new.judged.get(name)
-            is_repriced = name in old.points and old.points[name] != new.points.get(name)
-            has_changed = (is_other or is_repriced) and _given(grade) != _NOTHING
+            has_changed = new.outdates(old, name, is_new) and _given(grade) != _NOTHING
             if has_changed or _is_outdated(old, name, grade):
                 outdated[name] = _given(grade)
                 change(self._book, GRADES, grade, needs_manual_grade=True)

@@ -101,10 +101,10 @@ class Deadline:
     def _hides_whose_days_count(self, student: str, hand_in: HandIn) -> bool:
         is_personal = self._rules.free_days or any(map(self._granted, self._folder.policy.students))
         accepted = hand_in.submission.receipt.accepted if hand_in.submission else []
-        return bool(is_personal) and student in self._hidden and HIDDEN_DAYS not in accepted
+        return bool(is_personal) and student in self.hidden and HIDDEN_DAYS not in accepted
 
     @cached_property
-    def _hidden(self) -> set[str]:
+    def hidden(self) -> set[str]:
         """The hidden names that have work here."""
         people = people_of(self._folder, may_be_lost=True).values()
         nameless = {person.id for person in people if person.is_nameless}
@@ -113,7 +113,7 @@ class Deadline:
     @cached_property
     def _hides_late_work(self) -> bool:
         hand_ins = HandIns(self._folder, self.chapter)
-        return any(self._timing(one, hand_ins.of(one)).late.is_late for one in self._hidden)
+        return any(self._timing(one, hand_ins.of(one)).late.is_late for one in self.hidden)
 
     def _seconds_late(self, student: str, moment: datetime | None, extension: timedelta) -> float:
         return seconds_late(moment, self.due, max(extension, self._granted(student)))
@@ -164,7 +164,7 @@ class Deadline:
             hand_in = hand_ins.of(student)
             timing = deadline._timing(student, hand_in)
             doubts = hand_in.submission.doubts if hand_in.submission else {}
-            may_be_hidden = not hand_in.submission and student not in self._hidden
+            may_be_hidden = not hand_in.submission and student not in self.hidden
             is_other_work = bool(hand_in.conflict or hand_in.regrouped or doubts)
             is_other_work = is_other_work or (may_be_hidden and deadline._hides_late_work)
             if is_other_work or timing.late.doubt or timing.late.error:

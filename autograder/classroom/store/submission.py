@@ -124,10 +124,11 @@ class Submission:
     def choose(self, chapter: Chapter) -> "Choice":
         """The notebooks to grade. One may be absent, unless it could be a file that is damaged."""
         readable, faults = self.notebooks(chapter)
-        kinds = dict.fromkeys(faults, "the wrong one") | dict.fromkeys(
-            _broken(faults), "unreadable"
-        )
-        said = {name: f"{name} is {kinds[name]}: {why}" for name, why in faults.items()}
+        said = {
+            name: f"{name} is {'the wrong one' if isinstance(why, Misplaced) else 'unreadable'}: "
+            f"{why}"
+            for name, why in faults.items()
+        }
         absent = [name for name in chapter.notebooks if name not in readable]
         if not readable or (absent and _broken(faults)):
             listed = ", ".join(list(self.files)[:5]) or "nothing"
