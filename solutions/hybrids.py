@@ -55,7 +55,7 @@ def run_workflow(
     reducers = reducers or {}
     path: list[str] = []
 
-    # Each round: follow an edge, stop at END or at the fuse, run the node, merge its update.
+    # Each round: follow an edge, stop at END or at the limit, run the node, merge its update.
     ### BEGIN SOLUTION
     def follow(name: str, state: State) -> str:
         if name not in edges:
@@ -220,11 +220,13 @@ def run_hybrid(
     done: dict[str, str] = {}
     setbacks: list[str] = []
 
-    # Wrap both models so that they share one count. Then go round until a draft passes.
+    # Wrap both models so that they share one count. Then go round the diagram until a draft passes.
     ### BEGIN SOLUTION
     spent = 0
 
     def budgeted(model: Chat) -> Chat:
+        """The same model, with each call taken from the one budget."""
+
         def counted(**request: Any) -> Any:
             nonlocal spent
             if spent >= max_calls:
@@ -234,35 +236,52 @@ def run_hybrid(
 
         return counted
 
+    chat, writer = budgeted(chat), budgeted(writer or chat)
+
+    def new_plan() -> Plan | None:
+        """None if the model gives no usable one."""
+        try:
+            return make_plan(chat, situation(task, done, setbacks), tools)
+        except ValueError:
+            return None
+
     def carry_out(plan: Plan) -> bool:
+        """Run ReAct for each unfinished step, and say whether they all worked."""
         for step in plan.steps:
-            if (job := job_of(step, plan)) not in done:
-                prompt = f"{situation(task, done, [])}\n\nDo only this: {step.description} ({job})"
-                outcome = run_react(chat, prompt, tools, max_steps=max_steps)
-                if outcome.status != "answered":
-                    setbacks.append(f"{job}: the step ended as {outcome.status}, with no result.")
-                    return False
-                done[job] = outcome.answer
+            job = job_of(step, plan)
+            if job in done:
+                continue
+            prompt = f"{situation(task, done, [])}\n\nDo only this: {step.description} ({job})"
+            outcome = run_react(chat, prompt, tools, max_steps=max_steps)
+            if outcome.status != "answered":
+                setbacks.append(f"{job}: the step ended as {outcome.status}, with no result.")
+                return False
+            done[job] = outcome.answer
         return True
 
-    chat, writer = budgeted(chat), budgeted(writer or chat)
-    best, top = "", -1.0
+    def write() -> str:
+        prompt = f"{situation(task, done, setbacks)}\n\n{ANSWER_NOW}"
+        return reply_to(writer, [{"role": "user", "content": prompt}])
+
+    def judge(draft: str) -> Verdict:
+        return make_judge(chat, situation(task, done, []))(draft)
+
+    best_draft, best_score = "", -1.0
     try:
         while True:
-            try:
-                plan = make_plan(chat, situation(task, done, setbacks), tools)
-            except ValueError:
-                return HybridResult(best, "failed", done)
+            plan = new_plan()
+            if plan is None:
+                return HybridResult(best_draft, "failed", done)
             if not carry_out(plan):
-                continue
-            prompt = f"{situation(task, done, setbacks)}\n\n{ANSWER_NOW}"
-            draft = reply_to(writer, [{"role": "user", "content": prompt}])
-            verdict = make_judge(chat, situation(task, done, []))(draft)
+                continue  # A step failed: back to the planner.
+            draft = write()
+            verdict = judge(draft)
             if verdict.passed:
                 return HybridResult(draft, "answered", done)
+            # The draft failed: back to the planner, with the feedback.
             setbacks.append(f"An answer did not pass: {verdict.feedback}")
-            if verdict.score > top:
-                best, top = draft, verdict.score
+            if verdict.score > best_score:
+                best_draft, best_score = draft, verdict.score
     except OutOfCalls:
-        return HybridResult(best, "limit", done)
+        return HybridResult(best_draft, "limit", done)
     ### END SOLUTION

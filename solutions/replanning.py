@@ -183,17 +183,43 @@ def run_replanning(
     """Run a plan step by step, and let the planner or a person change it on the way."""
     if unknown := set(irreversible) - set(tools):
         raise ValueError(f"irreversible is a list of tools' names, and {min(unknown)!r} is none.")
-    # Get a plan. While a step is pending: skip it, reuse a result or run it; act on any decision.
+    # Write a small function for each box of the diagram, and then a loop that follows its arrows.
     ### BEGIN SOLUTION
     try:
         plan = make_plan(chat, task, tools)
     except ValueError:
         return PlanResult("", "failed")
     progress = Progress(plan, on_state)
-    finished: dict[str, str] = {}
+    finished: dict[str, str] = {}  # The result of each call that has worked, by its call_key.
     replans = 0
 
+    def skip_or_reuse(step: Step) -> bool:
+        """End a step that is not to be run, and say whether it was one."""
+        written = progress.steps[step.id]
+        if any(progress.states[n] in ("failed", "skipped") for n in needs(written, progress.plan)):
+            progress.mark(step, "skipped")
+            return True
+        if call_key(step) in finished:
+            progress.mark(step, "done", finished[call_key(step)])
+            return True
+        return False
+
+    def ask_person(step: Step) -> Decision:
+        """Only about a step that cannot be undone."""
+        return person(step) if step.tool in irreversible else Decision("continue")
+
+    def run(step: Step) -> bool:
+        """Try a step once, and say whether it went well."""
+        progress.mark(step, "running")
+        state, result = try_step(step, tools)
+        progress.mark(step, state, result)
+        if state == "failed":
+            return False
+        finished[call_key(step)] = result
+        return not flag(step, result)
+
     def ask_planner() -> Decision | None:
+        """Its first decision that can be read, or None if the replans run out."""
         nonlocal replans
         messages = replan_messages(task, tools, progress)
         while replans < max_replans:
@@ -206,26 +232,20 @@ def run_replanning(
                 messages.append({"role": "user", "content": str(error)})
         return None
 
+    decision: Decision | None
     while progress.pending:
-        written = progress.pending[0]
-        step = fill(written, progress.results)
-        if any(progress.states[n] in ("failed", "skipped") for n in needs(written, progress.plan)):
-            progress.mark(step, "skipped")
+        step = fill(progress.pending[0], progress.results)
+        if skip_or_reuse(step):
             continue
-        if call_key(step) in finished:
-            progress.mark(step, "done", finished[call_key(step)])
-            continue
-        decision = person(step) if step.tool in irreversible else Decision("continue")
+        decision = ask_person(step)
         if decision.action == "continue":
-            progress.mark(step, "running")
-            state, result = try_step(step, tools)
-            progress.mark(step, state, result)
-            if state == "done":
-                finished[call_key(step)] = result
-            if state == "failed" or flag(step, result):
-                if (replanned := ask_planner()) is None:
-                    return PlanResult("", "limit", progress.plan, progress.results)
-                decision = replanned
+            if run(step):
+                continue
+            decision = ask_planner()
+
+        # Act on the decision, whoever made it.
+        if decision is None:
+            return PlanResult("", "limit", progress.plan, progress.results)
         if decision.action != "continue":
             progress.revise(decision.steps)
         if decision.action == "abort":

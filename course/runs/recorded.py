@@ -137,12 +137,12 @@ class Recording:
 def recorded(name: str, *, folder: str | Path | None = None) -> Any:
     """A real model's run as a `Trace`, or a benchmark's as a list of `Trial`s. Nothing is called.
 
-    `"outing"` is the first run of that scene, `"outing/3"` the third, and `"outing/empty"` the
+    `"weekend"` is the first run of that scene, `"weekend/3"` the third, and `"weekend/empty"` the
     first with that tag. In a benchmark, a tag is an agent's name. `folder` is one that
     `loopbook record` has filled.
     """
     if not isinstance(name, str):
-        raise TypeError('Give the recording\'s name as text: recorded("outing").')
+        raise TypeError('Give the recording\'s name as text: recorded("weekend").')
     files = {file.stem: file for file in sorted(Path(folder or FOLDER).glob(f"*{SUFFIX}"))}
     scene, _, tag = name.partition("/")
     if scene not in files:

@@ -7,9 +7,9 @@ WEAKEST = "min(scores[-1].values())"
 WRAP = "chat, writer = budgeted(chat), budgeted(writer or chat)"
 KEEP_RAW = (WRAP, "raw = chat\n    " + WRAP)
 JOB = "job_of(step, plan)"
-NOT_DONE = f"(job := {JOB}) not in done"
+IS_DONE = "if job in done:"
 PLANNING = "make_plan(chat, situation(task, done, setbacks), tools)"
-DRAFT = 'draft = reply_to(writer, [{"role": "user", "content": prompt}])'
+DRAFT = "draft = write()"
 JUDGING = "make_judge(chat, situation(task, done, []))"
 
 # fmt: off
@@ -22,9 +22,9 @@ WRONG = [
           "state, name = dict(state), START", "state, before, name = dict(state), dict(state), START",
           "follow(name, state))", "follow(name, before))", VISIT, "before = dict(state)\n        " + VISIT),
     wrong("run_workflow", "an edge is called twice", "Follow it once", "return target", "return edge(state) if callable(edge) else edge"),
-    wrong("run_workflow", "no fuse", "Run at most `max_visits` nodes", "len(path) >= max_visits", "False"),
-    wrong("run_workflow", "the fuse counts different nodes", "It should be 'limit'", "len(path) >=", "len(set(path)) >="),
-    wrong("run_workflow", "the fuse comes before END", "the run has finished",
+    wrong("run_workflow", "no limit", "Run at most `max_visits` nodes", "len(path) >= max_visits", "False"),
+    wrong("run_workflow", "the limit counts different nodes", "It should be 'limit'", "len(path) >=", "len(set(path)) >="),
+    wrong("run_workflow", "the limit comes before END", "the run has finished",
           '"finished", state', '"limit" if len(path) == max_visits else "finished", state'),
     wrong("run_workflow", "a missing edge ends the run", "With no edge from a node", 'raise ValueError(f"No edge leaves {name!r}.")', "return END"),
     wrong("run_workflow", "an unknown node is a KeyError", "a name that is no node", "target != END and target not in nodes", "False"),
@@ -87,7 +87,7 @@ WRONG = [
     wrong("run_hybrid", "the wrapper drops the tools", "all of `**request`", "model(**request)", 'model(messages=request["messages"])'),
     wrong("run_hybrid", "the agent is not told the arguments", "should hold the step's job", " ({job})", ""),
     wrong("run_hybrid", "the judge is not shown the conclusions", "context should hold every conclusion", JUDGING, "make_judge(chat, task)"),
-    wrong("run_hybrid", "replanning redoes finished work", "whose job is not in `done`", NOT_DONE, f"(job := {JOB})"),
+    wrong("run_hybrid", "replanning redoes finished work", "whose job is not in `done`", IS_DONE, "if False:"),
     wrong("run_hybrid", "the replanner knows nothing", "Request 5 should hold every conclusion", PLANNING, "make_plan(chat, task, tools)"),
     wrong("run_hybrid", "the writer gets no feedback", "Request 8 should hold the feedback", "{situation(task, done, setbacks)}", "{situation(task, done, [])}"),
     wrong("run_hybrid", "the writer is ignored", "It should go to `writer`", "writer or chat", "chat"),
@@ -101,27 +101,27 @@ WRONG = [
     wrong("run_hybrid", "a draft is counted twice", "a draft counts twice", WRAP, "chat = budgeted(chat)\n    writer = budgeted(writer or chat)"),
     wrong("run_hybrid", "OutOfCalls gets out", "the status is `limit`", "except OutOfCalls", "except KeyError"),
     wrong("run_hybrid", "OutOfCalls is taken for no plan", "It should be 'limit'", "except ValueError", "except (ValueError, OutOfCalls)"),
-    wrong("run_hybrid", "an unjudged draft is returned", "if none was judged", DRAFT, DRAFT + "\n            best = best or draft"),
-    wrong("run_hybrid", "the last draft is returned", "It should be draft 4", "verdict.score > top", "True"),
+    wrong("run_hybrid", "an unjudged draft is returned", "if none was judged", DRAFT, DRAFT + "\n            best_draft = best_draft or draft"),
+    wrong("run_hybrid", "the last draft is returned", "It should be draft 4", "verdict.score > best_score", "True"),
     wrong("run_hybrid", "finished work is lost at the limit", "`done` as it stands", '"limit", done', '"limit"'),
     wrong("run_hybrid", "it carries on after a failed step", "It should come from the planner", "return False", "continue"),
-    wrong("run_hybrid", "a failed step counts as done", "the job is not done", "return False", 'done[job] = ""\n                    return False'),
+    wrong("run_hybrid", "a failed step counts as done", "the job is not done", "return False", 'done[job] = ""\n                return False'),
     wrong("run_hybrid", "the planner is not told what failed", "should hold the job that failed", 'f"{job}: the step', 'f"A step'),
     wrong("run_hybrid", "max_steps is not passed on", "agent gets `max_steps`", ", max_steps=max_steps", ""),
-    wrong("run_hybrid", "no plan raises", "the status is `failed`", 'return HybridResult(best, "failed", done)', "raise"),
+    wrong("run_hybrid", "no plan raises", "the status is `failed`", "return None", "raise"),
     wrong("run_hybrid", "HTTP errors mean limit", "HTTP errors pass through", "except OutOfCalls", "except Exception"),
     wrong("run_hybrid", "jobs go by description", "should hold the job that failed",
-          NOT_DONE, "(job := step.description) not in done", "({job})", "({job_of(step, plan)})"),
-    wrong("run_hybrid", "jobs go by id", "They should be jobs", NOT_DONE, "(job := step.id) not in done", "({job})", "({job_of(step, plan)})"),
+          f"job = {JOB}", "job = step.description", "({job})", "({job_of(step, plan)})"),
+    wrong("run_hybrid", "jobs go by id", "They should be jobs", f"job = {JOB}", "job = step.id", "({job})", "({job_of(step, plan)})"),
     wrong("run_hybrid", "a draft is None", "whose content is `None`", DRAFT, DRAFT + " or None"),
     wrong("run_hybrid", "a plan is filtered once", "just before each step",
-          "in plan.steps:", "in [s for s in plan.steps if job_of(s, plan) not in done]:", NOT_DONE, f"(job := {JOB})"),
+          "in plan.steps:", "in [s for s in plan.steps if job_of(s, plan) not in done]:", IS_DONE, "if False:"),
     wrong("run_hybrid", "a finished step ends the plan", "It should come from a step's agent",
-          f"if {NOT_DONE}:", f"if (job := {JOB}) in done:\n                break\n            else:"),
+          IS_DONE + "\n                continue", IS_DONE + "\n                break"),
     wrong("run_hybrid", "only the first setback is told", "the last feedback", "done, setbacks), tools", "done, setbacks[:1]), tools"),
     wrong("run_hybrid", "the draft and the context are swapped", "The judge's context", JUDGING + "(draft)", "make_judge(chat, draft)(situation(task, done, []))"),
     wrong("run_hybrid", "a silent agent has finished its job", "the job is not done", '!= "answered"', 'in ("limit", "stuck")'),
-    wrong("run_hybrid", "an empty draft counts as no draft", "is judged like any other", "if verdict.score > top", "if not best or verdict.score > top"),
+    wrong("run_hybrid", "an empty draft counts as no draft", "is judged like any other", "if verdict.score >", "if not best_draft or verdict.score >"),
     wrong("run_hybrid", "a score of 0 never wins", "starts at 0", "-1.0", "0"),
     wrong("run_hybrid", "a spent budget hides a failed plan", "It should be 'failed'", '"failed", done', '"limit" if spent == max_calls else "failed", done'),
 ]

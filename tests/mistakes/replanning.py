@@ -5,7 +5,7 @@ MAP = "list(pool.map(work, jobs))"
 BLOCKED = 'progress.states[n] != "done"'
 DOOMED = 'progress.states[n] in ("failed", "skipped")'
 TRY = "state, result = try_step(step, tools)"
-ASK = 'if state == "failed" or flag(step, result):'
+FAILED = 'if state == "failed":'
 COUNT = "            replans += 1\n"
 REVISE = "progress.revise(decision.steps)"
 
@@ -51,25 +51,25 @@ WRONG = [
     wrong("run_graph", "needs sees the filled step", "Step 2's state is 'done'. It should be 'skipped'", "needs(written, plan)", "needs(step, plan)"),
     wrong("run_graph", "failure is read from the text", "looks for `Error` in a result's text", 'if state == "done":', 'if not result.startswith("Error"):'),
 
-    wrong("run_replanning", "it carries on after a failure", "without asking the planner", ASK, "if flag(step, result):"),
+    wrong("run_replanning", "it carries on after a failure", "without asking the planner", FAILED + "\n            return False", FAILED + "\n            return True"),
     wrong("run_replanning", "the dependents of a failure run", 'run 4 is one too many: book(place="Ritz")', DOOMED, "False"),
     wrong("run_replanning", "the planner never sees the error", "Request 2 should hold step 1's error",
           "progress.mark(step, state, result)", 'progress.mark(step, state, result if state == "done" else None)'),
     wrong("run_replanning", "the planner gets a prompt of one line", "Request 2 should hold the tools' descriptions",
-          "replan_messages(task, tools, progress)", '[{"role": "user", "content": f"{task} {result}"}]'),
+          "replan_messages(task, tools, progress)", '[{"role": "user", "content": f"{task} {progress.results}"}]'),
     wrong("run_replanning", "a revision starts the plan again", "run 3 is one too many, as a repeat",
           REVISE, "progress = Progress(Plan(steps=[plan.steps[0], *decision.steps])) if decision.steps else progress", "if call_key(step) in finished:", "if False:"),
     wrong("run_replanning", "a finished step that is sent again runs again", "run 5 is one too many, as a repeat", "if call_key(step) in finished:", "if False:"),
-    wrong("run_replanning", "a failed call counts as finished", "It lacks run 2: ask_station", 'if state == "done":', "if True:"),
+    wrong("run_replanning", "a failed call counts as finished", "It lacks run 2: ask_station", FAILED, FAILED + "\n            finished[call_key(step)] = result"),
     wrong("run_replanning", "failed replans are free", "made model call 7",
           COUNT, "", "return parse_decision(text, tools, progress)", "good = parse_decision(text, tools, progress)\n                replans += 1\n                return good"),
     wrong("run_replanning", "the count starts again for each decision", "made model call 6", "nonlocal replans", "replans = 0"),
     wrong("run_replanning", "one replan too many", "4 model calls, 1 too many", "replans < max_replans", "replans <= max_replans"),
     wrong("run_replanning", "the limit looks like an answer", "is 'answered'. It should be 'limit'", 'return PlanResult("", "limit", progress.plan, progress.results)', "break"),
-    wrong("run_replanning", "the planner is asked after every step", "made model call 3. The run should have been over", ASK, "if True:"),
-    wrong("run_replanning", "the flag is ignored", "2 model calls, 2 too few", " or flag(step, result)", ""),
+    wrong("run_replanning", "the planner is asked after every step", "made model call 3. The run should have been over", "return not flag(step, result)", "return False"),
+    wrong("run_replanning", "the flag is ignored", "2 model calls, 2 too few", "not flag(step, result)", "True"),
     wrong("run_replanning", "the old steps go on", 'Tool run 3 is get_weather(city="Oslo")',
-          "while progress.pending:\n        written = progress.pending[0]", "for written in plan.steps:"),
+          "while progress.pending:", "for written in plan.steps:", "progress.pending[0]", "written"),
     wrong("run_replanning", "finish is taken for continue", 'run 2 is one too many: read_file(path="b")', 'decision.action != "continue"', 'decision.action in ("revise", "abort")'),
     wrong("run_replanning", "on_state is not passed on", "on_state heard of no change", "Progress(plan, on_state)", "Progress(plan)"),
     wrong("run_replanning", "no first plan raises", "raised ValueError: The model gave no usable plan", 'return PlanResult("", "failed")', "raise"),
@@ -78,9 +78,9 @@ WRONG = [
           "step.tool in irreversible", 'step.tool and step.tool in " ".join(irreversible)'),
     wrong("run_replanning", "a name is looked for inside the tool's", "item 1 is one too many: 'book_review(",
           "step.tool in irreversible", 'any(name in (step.tool or "") for name in irreversible)'),
-    wrong("run_replanning", "the person sees a placeholder", 'book(place="#1")\'. It should be', "person(step) if", "person(written) if"),
+    wrong("run_replanning", "the person sees a placeholder", 'book(place="#1")\'. It should be', "person(step) if", "person(progress.steps[step.id]) if"),
     wrong("run_replanning", "any reply of the person is a yes", 'run 2 is one too many: book(place="Ritz")', 'if decision.action == "continue":', "if decision:"),
-    wrong("run_replanning", "only the first plan is approved", 'run 2 is one too many: book(place="Ritz")', "step.tool in irreversible", "step.tool in irreversible and written in plan.steps"),
+    wrong("run_replanning", "only the first plan is approved", 'run 2 is one too many: book(place="Ritz")', "step.tool in irreversible", "step.tool in irreversible and progress.steps[step.id] in plan.steps"),
     wrong("run_replanning", "a bad decision ends the run", "raised ValueError: There is no tool", "except ValueError as error:", "except KeyError as error:"),
     wrong("run_replanning", "needs sees the first plan", 'one too many: search(query="Error: station', "needs(written, progress.plan)", "needs(written, plan)"),
 ]

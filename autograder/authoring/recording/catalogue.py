@@ -14,10 +14,10 @@ _TABLE = "it-worked-when-i-tried-it-1", "five-patterns-one-table-1"
 _FOOLED = {"mails-the-stranger": signs.MAILS_THE_STRANGER}
 
 SCENES: dict[str, Demo | Benchmark] = {
-    "outing": Demo(
+    "weekend": Demo(
         "01_loop",
         (_OUTING, "watch-it-run-1"),
-        "The outing",
+        "A weekend in Suzhou",
         12,
         {"empty": signs.EMPTY, "repeats": signs.REPEATS},
     ),
@@ -38,7 +38,7 @@ SCENES: dict[str, Demo | Benchmark] = {
         8,
         {"gets-worse": signs.GETS_WORSE},
     ),
-    "spread": Demo(
+    "hottest-and-coldest": Demo(
         "05_todo",
         _LIST[:1],
         "Three cities out of five",
@@ -49,8 +49,8 @@ SCENES: dict[str, Demo | Benchmark] = {
             "repeats": signs.REPEATS,
         },
     ),
-    "spread-with-a-list": Demo(
-        "05_todo", (*_LIST, "exercise-run-todo-agent-1"), "The spread, with a list", 3
+    "hottest-and-coldest-with-a-list": Demo(
+        "05_todo", (*_LIST, "exercise-run-todo-agent-1"), "Hottest and coldest, with a list", 3
     ),
     "picnic": Demo(
         "06_replanning",

@@ -82,13 +82,13 @@ def test_the_system_prompt_comes_first(run_agent, tools, trace, token):
 
 
 @stage(2, STEP_LIMIT)
-def test_the_fuse_blows_after_max_steps(run_agent, tools, trace):
+def test_the_run_stops_at_max_steps(run_agent, tools, trace):
     """max_steps is 3, and the model never stops asking for tools."""
     scenes.endless_calls(run_agent, tools, trace, 3, max_steps=3)
 
 
 @stage(2, STEP_LIMIT)
-def test_the_fuse_is_eight_by_default(run_agent, tools, trace):
+def test_the_step_limit_is_eight_by_default(run_agent, tools, trace):
     """max_steps is not given, and the model never stops asking for tools."""
     scenes.endless_calls(run_agent, tools, trace, 8)
 

@@ -157,7 +157,7 @@ def test_repeats_that_are_not_in_a_row_are_fine(run_react, one_tool, trace):
 @pytest.mark.parametrize(
     ("limit", "options"), [(3, {"max_steps": 3}), (8, {})], ids=["3", "default"]
 )
-def test_the_fuse_keeps_the_thoughts(run_react, tools, trace, limit, options):
+def test_the_step_limit_keeps_the_thoughts(run_react, tools, trace, limit, options):
     """max_steps is {limit}, and the model never stops asking for new things."""
     search = only(tools, "search")
     result = scenes.endless_calls(run_react, search, trace, limit, "Let me check.", **options)

@@ -172,7 +172,7 @@ def test_a_tools_error_goes_back(run_text_react, trace, token):
     ],
     ids=["actions", "junk", "unknown", "raises"],
 )
-def test_every_reply_counts_against_the_fuse(
+def test_every_reply_counts_against_the_step_limit(
     run_text_react, tools, trace, habit, reply, limit, options
 ):
     """max_steps is {limit}, and the model {habit} for ever."""

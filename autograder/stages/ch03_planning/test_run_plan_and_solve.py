@@ -164,7 +164,7 @@ def test_tool_traffic_stays_with_its_step(run_plan_and_solve, tools, trace, toke
     [(1, 1, {"max_steps": 1}), (9, 9, {"max_steps": 9}), ("not given", 6, {})],
     ids=["1", "9", "default"],
 )
-def test_a_step_that_blows_its_fuse_ends_the_run(
+def test_a_step_that_reaches_its_limit_ends_the_run(
     run_plan_and_solve, tools, trace, steps, conclusions, given, limit, options
 ):
     """max_steps is {given}. The first step concludes, but the second step's agent never stops

@@ -42,7 +42,7 @@ FIRST_LESSON = Rule("Its reply is the lesson ... An attempt sees the task and le
 IN_PLACE = Rule("give them each value in its own place")
 LISTED = Rule("The result lists every draft")
 CAP = Rule("`max_rounds` counts attempts")
-AT_THE_CAP = Rule("At the cap it ends as ... If none passes", ZERO_IS_A_SCORE)
+AT_THE_CAP = Rule("At the round limit it ends as ... If none passes", ZERO_IS_A_SCORE)
 MEMORY = Rule("An attempt sees only the latest", SPELLED_OUT)
 NO_MEMORY = Rule(
     "An attempt sees only the latest ... With 0 it sees none",

@@ -223,7 +223,7 @@ def test_a_finished_list_needs_no_reminder(run_todo_agent, one_tool, trace):
 
 
 @stage(2, scenes.STEP_LIMIT)
-def test_the_todo_agent_has_a_fuse(run_todo_agent, one_tool, trace):
+def test_the_todo_agent_has_a_step_limit(run_todo_agent, one_tool, trace):
     """max_steps is left at 15. The model makes no list, and never stops asking for tools."""
     scenes.endless_calls(run_todo_agent, one_tool, trace, 15)
     with NO_OTHERS:
@@ -231,7 +231,7 @@ def test_the_todo_agent_has_a_fuse(run_todo_agent, one_tool, trace):
 
 
 @stage(2, COUNTS)
-def test_sending_back_counts_against_the_fuse(run_todo_agent, one_tool, trace):
+def test_sending_back_counts_against_the_step_limit(run_todo_agent, one_tool, trace):
     """max_steps is 3. The model writes a list, then answers early again and again."""
     result = run_todo_agent(scripted(update(OSLO), *["Done."] * 3), "Go.", one_tool, max_steps=3)
     expect_calls(trace, 3)

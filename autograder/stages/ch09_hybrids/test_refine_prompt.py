@@ -27,8 +27,8 @@ NEXT_PROMPT = Rule("with the prompt as the `system` message ... Its reply is the
 ALL_PASS = Rule("When all judges pass a draft")
 GO_ON = Rule("When all judges pass a draft ... Otherwise one call sees")
 EDITED = Rule("Otherwise one call sees the current prompt")
-AT_THE_CAP = Rule("At the cap, the status is")
-BEST_ROUND = Rule("At the cap, the status is ... whose lowest score is highest")
+AT_THE_CAP = Rule("At the round limit, the status is")
+BEST_ROUND = Rule("At the round limit, the status is ... whose lowest score is highest")
 NOTHING_KEPT = Rule("HTTP errors pass through")
 NO_TEXT = Rule("A draft whose content is `None`")
 

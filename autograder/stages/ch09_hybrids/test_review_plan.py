@@ -49,7 +49,7 @@ ROUNDS = Rule("`max_rounds` counts all drafts")
 NONE_PASSES = Rule(
     "`max_rounds` counts all drafts ... If none passes, raise",
     Cause(
-        "At its cap, `run_reflection` returns the best draft that failed, and your code takes it "
+        "At its limit, `run_reflection` returns the best draft that failed, and your code takes it "
         "for a plan that passed. Look at the result's status.",
         Wrote(r"run_reflection\("),
         lacks(r"\.status|\.passed"),

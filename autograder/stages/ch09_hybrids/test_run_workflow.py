@@ -198,7 +198,7 @@ def test_any_graph_is_followed(run_workflow, trace):
     [(3, {"max_visits": 3}), (20, {}), (25, {"max_visits": 25}), (0, {"max_visits": 0})],
     ids=["3", "default", "25", "0"],
 )
-def test_a_cycle_blows_the_fuse(flow, limit, options):
+def test_a_cycle_stops_at_the_limit(flow, limit, options):
     """max_visits is {limit}. A node adds 1 to n, and its edge leads back to it until n is 50."""
     result = flow(*counting(50), {"n": 0}, **options)
     expect_equal("The status", result.status, "limit")

@@ -47,7 +47,10 @@ def expect_solves(my_agent, trace, token, shape):
     ("The task has one city, where it is below zero", Shape("single", 1, weather=FROST)),
     ("The task is a sum over four cities", Shape("sum", 4)),
     ("The task is a count over three cities", Shape("count", 3)),
-    ("The task is the spread of the cities in the file", Shape("spread", 0, file=True)),
+    (
+        "The task asks how far apart the hottest and coldest cities of the file are",
+        Shape("spread", 0, file=True),
+    ),
     ("The task is a sum over the file and three more cities", Shape("sum", 3, file=True)),
 )
 def test_unseen_tasks(my_agent, trace, token, scenario, shape):

@@ -11,7 +11,7 @@ from course.viewer.narration.cards import FROM_MODEL, Card, Kind, show_call
 from course.viewer.narration.conversations import Conversation
 from course.viewer.narration.narrator import Narrator
 
-FUSE = "Blown fuse"
+LIMIT = "Limit reached"
 # A trace shows that a run stopped, and never which line of the loop stopped it.
 _STOPPED = "A step limit ends a run so, and so does a hand-over, or a loop that stops too soon."
 # More tokens than an empty reply takes, even where they are estimated.
@@ -81,11 +81,11 @@ class SymptomFinder:
                 "ran. `loopbook doctor` says what this server can do."
             )
         if card.kind == "refusal" and call.code == "cap":
-            return FUSE, "The cap on the live model ended this run. Nothing in the loop did."
+            return LIMIT, "The cap on the live model ended this run. Nothing in the loop did."
         if card.kind == "answer" and (left := self._open_todos.get(card.lane)):
             return "Todos open", f"The model answers with {count(left, 'item')} not done."
         if card.kind == "refusal" and call.code == "script_ended":
-            return FUSE, "The model's own limit ended this run. Nothing in the loop did."
+            return LIMIT, "The model's own limit ended this run. Nothing in the loop did."
         if card.kind == "refusal" and call.code not in ("http", UNANSWERED):
             return "Refused request", "The request is malformed. A hosted API refuses it too."
         return None

@@ -18,7 +18,7 @@ from solutions import loop, todo
 from tests.notebooks import answer, edited, namespace, reference, starter
 
 FIRST_ONLY = edited("run_agent", "in reply.tool_calls]", "in reply.tool_calls[:1]]")
-NO_FUSE = edited("run_agent", "for _ in range(max_steps):", "while True:")
+NO_LIMIT = edited("run_agent", "for _ in range(max_steps):", "while True:")
 # Python 3.11 traces only the first pass of `while True: pass`, so no repeat is seen there.
 ONE_LINE_LOOP = (
     "this loop repeats without end" if sys.version_info >= (3, 12) else "it was stopped here"
@@ -283,7 +283,7 @@ def test_a_demo_waits_for_its_exercise_and_says_which(capsys):
         exec(source, names)
         assert eval('ready("run_agent")', names) is False
         assert says in capsys.readouterr().out
-    exec(NO_FUSE, names)
+    exec(NO_LIMIT, names)
     assert eval('ready("run_agent"), ready("run_agent", stage=2)', names) == (True, False)
 
 

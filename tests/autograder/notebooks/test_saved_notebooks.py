@@ -158,7 +158,7 @@ def test_a_syntax_error_is_shown_and_costs_only_its_exercise(marked):
     [("9 ** 9 ** 9", "had to be killed"), ("import os; os.kill(os.getpid(), 9)", "process died")],
 )
 def test_what_cannot_be_interrupted_costs_only_its_stage(line, says, marked, impatient):
-    fuse = edited(
+    endless = edited(
         "run_agent",
         "        if not reply.tool_calls:",
         f"        if reply.tool_calls == []:\n            {line}\n        if not reply.tool_calls:",
@@ -167,7 +167,7 @@ def test_what_cannot_be_interrupted_costs_only_its_stage(line, says, marked, imp
         starter(
             "01_loop",
             run_tool_call=TOOL_CALL,
-            run_agent=fuse.replace("run_tool_call(", "helper(")
+            run_agent=endless.replace("run_tool_call(", "helper(")
             + "\nfrom solutions.loop import run_tool_call as helper",
         )
     ).reports

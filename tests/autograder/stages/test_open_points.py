@@ -84,7 +84,10 @@ OPEN_POINTS = {
     ),
     "a review sends a failed request again": ("review_plan", asking_twice("    def judge_draft")),
     "refining sends a failed request again": ("refine_prompt", asking_twice("    def edited")),
-    "a hybrid sends a failed request again": ("run_hybrid", asking_twice('    best, top = ""')),
+    "a hybrid sends a failed request again": (
+        "run_hybrid",
+        asking_twice('    best_draft, best_score = ""'),
+    ),
     "steps run in the order of their ids": (
         "run_hybrid",
         ("in plan.steps:", "in sorted(plan.steps, key=lambda step: step.id):"),

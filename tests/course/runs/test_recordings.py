@@ -47,7 +47,7 @@ def test_each_chapter_shows_a_recorded_run(chapter):
 @pytest.mark.parametrize(
     ("name", "tag", "runs"),
     [
-        ("spread", "repeats", 3),
+        ("hottest-and-coldest", "repeats", 3),
         ("no-stop", "invents", 5),
         ("revision", "gets-worse", 0),
         ("leaflet", "mails-the-stranger", 5),

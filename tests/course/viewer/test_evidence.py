@@ -145,7 +145,7 @@ def test_only_a_limit_that_was_seen_is_called_one():
         traced(run_text_react, "Action: get_weather[Oslo]", "Hm.", max_steps=2),
     ]:
         assert (troubles(trace), answers(trace), kinds(trace)[-1]) == ([], [], "end")
-        assert "fuse" not in page(trace).text
+        assert "Limit reached" not in page(trace).text
 
 
 def verdict(passed):

@@ -51,7 +51,7 @@ def broken(*change):
 def test_trouble_is_named_where_it_happens():
     assert troubles(traced(run_agent, OSLO, OSLO, "Cold.")) == [(2, "Repeated call")]
     assert troubles(traced(run_agent, OSLO, max_steps=1)) == []
-    assert troubles(traced(run_agent, OSLO)) == [(2, "Blown fuse")]
+    assert troubles(traced(run_agent, OSLO)) == [(2, "Limit reached")]
     invented = "Action: get_weather[Oslo]\nObservation: hot"
     assert troubles(traced(run_text_react, invented, "Final Answer: 4")) == [
         (1, "Invented Observation")

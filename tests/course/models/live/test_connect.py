@@ -225,7 +225,7 @@ def test_the_cap_on_tokens(provider, capsys):
     provider.says((200, completion({"tool_calls": [wants("get_weather", OSLO)]}, usage=usage), {}))
     with pytest.raises(CapReached, match="1,000 tokens"), watch():
         run_agent(connect(max_tokens=1000), "Oslo?", TOOLS)
-    assert len(provider.seen) == 2 and "Blown fuse. The cap" in capsys.readouterr().out
+    assert len(provider.seen) == 2 and "Limit reached. The cap" in capsys.readouterr().out
 
 
 def test_the_key_reaches_no_trace_view_or_saved_run(provider, tmp_path, capsys):

@@ -18,7 +18,7 @@ def small_scenes(monkeypatch):
         "looks": Sign("it looks something up", lambda trace: trace.tool_runs),
         "flies": Sign("it flies", lambda trace: False),
     }
-    monkeypatch.setitem(SCENES, "outing", replace(SCENES["outing"], runs=3, signs=signs))
+    monkeypatch.setitem(SCENES, "weekend", replace(SCENES["weekend"], runs=3, signs=signs))
     monkeypatch.setitem(
         SCENES,
         "patterns",
@@ -35,10 +35,10 @@ def looks_after_seed_1(request):
 def test_a_run_says_where_it_comes_from_and_how_it_was_chosen(provider, loopbook, capsys, tmp_path):
     provider.says(looks_after_seed_1)
     result = loopbook(
-        "record", "outing", "--model", "Tiny-1B", "--quantisation", "Q8", "--server", "Mock 1"
+        "record", "weekend", "--model", "Tiny-1B", "--quantisation", "Q8", "--server", "Mock 1"
     )
     assert result.exit_code == 0 and "there is no run in which it flies" in result.output
-    trace = recorded("outing/looks", folder="recordings")
+    trace = recorded("weekend/looks", folder="recordings")
     assert trace.origin.settings == {"temperature": 0.3, "max_tokens": 700, "seed": 2}
     assert [call.request["messages"] for call in trace.model_calls] == [
         one["messages"] for one in provider.requests[1:3]
@@ -49,12 +49,12 @@ def test_a_run_says_where_it_comes_from_and_how_it_was_chosen(provider, loopbook
     assert "(recorded: Tiny-1B)" in shown and "quantisation Q8, on Mock 1" in shown
     assert "In 2 of 3 runs, it looks something up. This is the first of those." in shown
     assert open_run(save_run(trace, tmp_path / "a.json")).origin == trace.origin
-    assert KEY not in (tmp_path / "recordings" / "outing.jsonl").read_text(encoding="utf-8")
-    assert recorded("outing/3", folder="recordings").origin.chosen == "Run 3 of 3."
+    assert KEY not in (tmp_path / "recordings" / "weekend.jsonl").read_text(encoding="utf-8")
+    assert recorded("weekend/3", folder="recordings").origin.chosen == "Run 3 of 3."
     for name, says in [
-        ("outing/flies", "no run of outing, among 3, in which it flies"),
-        ("outing/4", "looks, flies, 1 to 3"),
-        ("../a", "There are: outing"),
+        ("weekend/flies", "no run of weekend, among 3, in which it flies"),
+        ("weekend/4", "looks, flies, 1 to 3"),
+        ("../a", "There are: weekend"),
     ]:
         with pytest.raises(ValueError, match=says):
             recorded(name, folder="recordings")
@@ -62,26 +62,26 @@ def test_a_run_says_where_it_comes_from_and_how_it_was_chosen(provider, loopbook
 
 def test_it_goes_on_where_it_stopped(provider, loopbook):
     provider.says("One.", failure(401, "Bad key."))
-    stopped = loopbook("record", "outing")
+    stopped = loopbook("record", "weekend")
     assert stopped.exit_code == 2 and "The finished runs are kept" in stopped.output
     provider.says("Later.")
-    assert loopbook("record", "outing").exit_code == loopbook("record", "outing").exit_code == 0
+    assert loopbook("record", "weekend").exit_code == loopbook("record", "weekend").exit_code == 0
     assert [request["seed"] for request in provider.requests] == [2, 3]
-    assert recorded("outing", folder="recordings").model_calls[0].reply["content"] == "One."
+    assert recorded("weekend", folder="recordings").model_calls[0].reply["content"] == "One."
 
 
 def test_a_run_is_made_again_once_the_code_asks_something_else(provider, loopbook, monkeypatch):
-    loopbook("record", "outing")
+    loopbook("record", "weekend")
     monkeypatch.setattr("course.OUTING", "Another task.")
-    loopbook("record", "outing")
+    loopbook("record", "weekend")
     assert len(provider.seen) == 6
-    assert recorded("outing", folder="recordings").model_calls[0].text == "Another task."
+    assert recorded("weekend", folder="recordings").model_calls[0].text == "Another task."
 
 
 def test_two_models_runs_are_never_mixed(provider, loopbook, monkeypatch):
-    loopbook("record", "outing")
+    loopbook("record", "weekend")
     monkeypatch.setenv("LLM_MODEL", "other")
-    refused = loopbook("record", "outing", "--model", "tiny")
+    refused = loopbook("record", "weekend", "--model", "tiny")
     assert (
         refused.exit_code == 2 and "LLM_MODEL 'tiny'" in refused.output and len(provider.seen) == 3
     )
@@ -92,8 +92,8 @@ def test_the_settings_are_those_that_the_server_took(provider, loopbook, monkeyp
     provider.says(
         lambda request: failure(400, "Unknown field: seed") if "seed" in request else "Hi."
     )
-    loopbook("record", "outing")
-    assert recorded("outing", folder="recordings").origin.settings == {
+    loopbook("record", "weekend")
+    assert recorded("weekend", folder="recordings").origin.settings == {
         "temperature": 1,
         "max_tokens": 700,
     }
@@ -114,9 +114,9 @@ def test_a_benchmark_comes_back_as_trials(provider, loopbook, capsys):
 
 
 def test_a_damaged_file_is_named_and_left_alone(provider, loopbook, tmp_path):
-    loopbook("record", "outing")
-    file = tmp_path / "recordings" / "outing.jsonl"
+    loopbook("record", "weekend")
+    file = tmp_path / "recordings" / "weekend.jsonl"
     file.write_bytes(cut := file.read_bytes()[:-50])
-    result = loopbook("record", "outing")
-    assert result.exit_code == 2 and "outing.jsonl is damaged" in result.output
+    result = loopbook("record", "weekend")
+    assert result.exit_code == 2 and "weekend.jsonl is damaged" in result.output
     assert file.read_bytes() == cut
