@@ -16,11 +16,14 @@ CHECKOUT = Path(__file__).parents[1]
 COURSE = CHECKOUT / "course"
 STAGES = Path(__file__).with_name("stages")
 STAGE_NAMES = {1: "works", 2: "holds", 3: "real"}
+# The forms of practice. The name of each practice exercise begins with its form.
+FORMS = ("primer", "warmup", "mend", "break", "read")
+MEND_MARK = "# MEND THIS: it has one bug."
 
 
 @dataclass(frozen=True)
 class Exercise:
-    """One function or class that the learner writes."""
+    """One function or class that the learner writes. One with no points is practice."""
 
     name: str
     chapter: str
@@ -33,6 +36,26 @@ class Exercise:
     checks: Path | None = None
     # The checks that an instructor has waived. A function's name stands for all its rows.
     waived: frozenset[str] = field(default=frozenset(), compare=False)
+    # For one to mend: a text of the reference, and what the learner gets in its place.
+    bug: tuple[str, ...] = ()
+    # What a learner reads once it passes.
+    debrief: str = ""
+
+    @property
+    def form(self) -> str:
+        """One of `FORMS`, or empty if it is graded."""
+        return "" if self.points else self.name.partition("_")[0]
+
+    @property
+    def source(self) -> str:
+        """Its cell of `solutions`, with the markers."""
+        return all_chapters()[self.chapter].cells[self.name]
+
+    @property
+    def with_bug(self) -> str:
+        """That cell as a learner gets it to mend."""
+        right, wrong = self.bug
+        return f"{MEND_MARK}\n{self.source.replace(right, wrong)}"
 
     def without(self, checks: Iterable[str]) -> "Exercise":
         """Itself, with these checks waived."""
@@ -50,7 +73,8 @@ class Exercise:
     @property
     def stage_file(self) -> Path:
         """The pytest file that holds its checks."""
-        return self.checks or STAGES / f"ch{self.chapter}" / f"test_{self.name}.py"
+        folder = f"ch{self.chapter}" if self.chapter in chapters() else self.chapter
+        return self.checks or STAGES / folder / f"test_{self.name}.py"
 
 
 @dataclass(frozen=True)
@@ -74,6 +98,12 @@ class Chapter:
     own: tuple[OwnNotebook, ...] = field(default=(), compare=False)
     # The files of the instructor's notebooks that have no points, which the others may run.
     helpers: tuple[str, ...] = field(default=(), compare=False)
+    practice: tuple[Exercise, ...] = field(default=(), compare=False)
+
+    @property
+    def checked(self) -> tuple[Exercise, ...]:
+        """Its graded exercises, and then its practice."""
+        return self.exercises + self.practice
 
     @property
     def is_courses(self) -> bool:
@@ -100,6 +130,12 @@ class Chapter:
         return CHECKOUT / "solutions" / f"{self.module}.py"
 
     @property
+    def cells(self) -> dict[str, str]:
+        """The cells of that module, and of the one with its practice."""
+        files = self.solution_file, CHECKOUT / "solutions" / "practice" / self.solution_file.name
+        return {k: v for file in files if file.is_file() for k, v in solution_cells(file).items()}
+
+    @property
     def starter_file(self) -> Path:
         """The built starter. A wheel carries it inside `course`."""
         folder = COURSE / "starter" if (COURSE / "starter").is_dir() else CHECKOUT / "starter"
@@ -112,31 +148,51 @@ class Chapter:
 
 
 @cache
-def chapters() -> dict[str, Chapter]:
-    """Every chapter by its id, in order."""
+def all_chapters() -> dict[str, Chapter]:
+    """Every notebook of the course by its id: the chapters, and then the primer and the like."""
     found = {}
     for file in sorted((COURSE / "chapters").glob("*.toml")):
         table = tomllib.loads(file.read_text(encoding="utf-8"))
         module = table.pop("module")
-        listed = tuple(
-            Exercise(
-                name,
-                file.stem,
-                module,
-                entry["points"],
-                tuple(entry["hints"]),
-                tuple(entry.get("twins", ())),
-            )
-            for name, entry in table.items()
-        )
-        found[file.stem] = Chapter(file.stem, module, listed)
+        listed = [_exercise(name, file.stem, module, entry) for name, entry in table.items()]
+        graded = tuple(one for one in listed if not one.form)
+        practice = tuple(one for one in listed if one.form)
+        found[file.stem] = Chapter(file.stem, module, graded, practice=practice)
     return found
+
+
+def _exercise(name: str, chapter: str, module: str, entry: dict[str, Any]) -> Exercise:
+    points = entry.get("points", 0)
+    if not points and name.partition("_")[0] not in FORMS:
+        raise ValueError(f"{name} needs points, or a name that begins with one of {FORMS}.")
+    return Exercise(
+        name,
+        chapter,
+        module if points else f"practice.{module}",
+        points,
+        tuple(entry["hints"]),
+        tuple(entry.get("twins", ())),
+        bug=tuple(entry.get("bug", ())),
+        debrief=entry.get("debrief", "").strip(),
+    )
+
+
+@cache
+def chapters() -> dict[str, Chapter]:
+    """Those that have points, which are a class's assignments."""
+    return {name: chapter for name, chapter in all_chapters().items() if chapter.exercises}
+
+
+@cache
+def all_exercises() -> dict[str, Exercise]:
+    """All that `check` marks, by name."""
+    return {one.name: one for chapter in all_chapters().values() for one in chapter.checked}
 
 
 @cache
 def exercises() -> dict[str, Exercise]:
-    """Every exercise by its name, in order."""
-    return {one.name: one for chapter in chapters().values() for one in chapter.exercises}
+    """The graded ones, in order."""
+    return {name: one for name, one in all_exercises().items() if not one.form}
 
 
 def find_exercise(name: object) -> Exercise:
@@ -144,11 +200,11 @@ def find_exercise(name: object) -> Exercise:
     if not isinstance(name, str):
         example = getattr(name, "__name__", "run_agent")
         raise TypeError(f'Give the exercise\'s name as text, in quotes: "{example}".')
-    if name not in exercises():
-        near = difflib.get_close_matches(name, exercises(), n=1)
+    if name not in all_exercises():
+        near = difflib.get_close_matches(name, all_exercises(), n=1)
         advice = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(exercises())}."
         raise ValueError(f"There is no exercise called {name!r}. {advice}")
-    return exercises()[name]
+    return all_exercises()[name]
 
 
 _CELL_MARK = re.compile(r"^# %% (\w+)\n", re.MULTILINE)

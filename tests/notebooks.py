@@ -5,14 +5,13 @@ import linecache
 import uuid
 
 from autograder.authoring.stubs import solved
-from autograder.catalogue import chapters, exercises, solution_cells
+from autograder.catalogue import all_chapters, all_exercises
 from autograder.notebooks.reader import master
 
 
 def reference(name):
     """An exercise's answer cell, solved."""
-    chapter = chapters()[exercises()[name].chapter]
-    return solved(solution_cells(chapter.solution_file)[name])
+    return solved(all_exercises()[name].source)
 
 
 def edited(name, *changes):
@@ -27,7 +26,7 @@ def edited(name, *changes):
 def namespace(chapter_id, *sources):
     """The globals of a kernel that has run a chapter's set-up, and then these cells."""
     names = {"__name__": "__main__"}
-    setup = [cell.source for cell in master(chapters()[chapter_id]) if cell.role == "setup"]
+    setup = [cell.source for cell in master(all_chapters()[chapter_id]) if cell.role == "setup"]
     for source in [*setup, *sources]:
         file = f"<cell {uuid.uuid4()}>"
         linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
@@ -37,14 +36,14 @@ def namespace(chapter_id, *sources):
 
 def answer(name, source, **others):
     """`source` as the answer to `name`, in a chapter whose other exercises are right."""
-    chapter = chapters()[exercises()[name].chapter]
+    chapter = all_chapters()[all_exercises()[name].chapter]
     cells = {one.name: reference(one.name) for one in chapter.exercises} | others | {name: source}
     return namespace(chapter.id, *cells.values())[name]
 
 
 def starter(chapter_id, **answers):
     """A starter's JSON with these answers filled in."""
-    notebook = json.loads(chapters()[chapter_id].starter_file.read_text(encoding="utf-8"))
+    notebook = json.loads(all_chapters()[chapter_id].starter_file.read_text(encoding="utf-8"))
     for name, source in answers.items():
         cell(notebook, f"answer-{name}")["source"] = source
     return notebook
@@ -52,7 +51,7 @@ def starter(chapter_id, **answers):
 
 def right(chapter_id):
     """A starter's JSON with every exercise solved."""
-    names = [exercise.name for exercise in chapters()[chapter_id].exercises]
+    names = [exercise.name for exercise in all_chapters()[chapter_id].exercises]
     return starter(chapter_id, **{name: reference(name) for name in names})
 
 

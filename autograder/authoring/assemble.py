@@ -3,7 +3,8 @@
 Every cell is named in the Markdown, and its id is its role and that name. A line
 `<!-- text="NAME" -->` begins a cell of text, and a code fence with `demo="NAME"` is a demo. An
 empty code fence places a cell of the module: `given="NAME"` as locked code, `exercise="NAME"` as an
-answer cell and its check. Code in a `given` fence is added below the placed cell.
+answer cell and its check. Code in a `given` fence is added below the placed cell, and code in a
+practice exercise's fence is a demo above its check. Practice has none of nbgrader's marks.
 
 Markdown between `<!-- #region written="NAME" points=N -->` and `<!-- #endregion -->` is the model
 answer and the marking guide of a question that is graded by hand.
@@ -19,8 +20,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from autograder.authoring.quiz import expand_quizzes
-from autograder.authoring.stubs import as_written_answer
-from autograder.catalogue import Chapter, solution_cells
+from autograder.authoring.stubs import as_written_answer, solved, unsolved_practice
+from autograder.authoring.tables import expand_tables
+from autograder.catalogue import Chapter, Exercise
 from autograder.errors import UserError
 from autograder.notebooks.cells import FORMAT_VERSION, KEY, Role, digest
 from course.support.text import clip
@@ -52,8 +54,8 @@ def assemble(chapter: Chapter, answer: Callable[[str], str]) -> NotebookNode:
 def _cells(chapter: Chapter, answer: Callable[[str], str]) -> Iterator[NotebookNode]:
     text = chapter.text_file.read_text(encoding="utf-8")
     written = jupytext.reads(text, fmt="md")
-    unplaced = solution_cells(chapter.solution_file)
-    points = {exercise.name: exercise.points for exercise in chapter.exercises}
+    unplaced = chapter.cells
+    listed = {exercise.name: exercise for exercise in chapter.checked}
 
     def place(name: str) -> str:
         if name not in unplaced:
@@ -84,23 +86,23 @@ def _cells(chapter: Chapter, answer: Callable[[str], str]) -> Iterator[NotebookN
             pieces = ["", *_TEXT_MARK.split(cell.source)]
             for name, source in zip(pieces[::2], pieces[1::2], strict=True):
                 if source := source.strip("\n"):
-                    yield new_cell("text", named("text", name, source), expand_quizzes(source))
+                    shown = expand_tables(expand_quizzes(source))
+                    yield new_cell("text", named("text", name, source), shown)
         elif name := cell.metadata.get("given"):
             source = (
                 f"{_FIRST_LINE * (name == 'imports')}\n\n{place(name)}\n\n{cell.source}".strip()
             )
             yield new_cell("setup", f"setup-{name}", source, grade_id=f"setup_{name}", locked=True)
         elif name := cell.metadata.get("exercise"):
-            if name not in points:
+            if name not in listed:
                 raise UserError(f"{chapter.id}.toml has no entry for the exercise {name!r}.")
-            worth = points.pop(name)
-            yield new_cell(
-                "answer", f"answer-{name}", answer(place(name)), grade_id=name, solution=True
-            )
-            grading = {"grade_id": f"check_{name}", "grade": True, "locked": True, "points": worth}
-            yield new_cell(
-                "check", f"check-{name}", f'check("{name}", points={worth:g})', **grading
-            )
+            exercise, source = listed.pop(name), place(name)
+            if not exercise.form:
+                yield from _graded_cells(exercise, answer(source))
+            else:
+                # nbgrader makes no stub of these, so a class's source has them as students do.
+                source = solved(source) if answer is solved else unsolved_practice(exercise)
+                yield from _practice_cells(name, source, cell.source)
         else:
             demo = new_cell(
                 "demo", named("demo", cell.metadata.get("demo"), cell.source), cell.source
@@ -108,8 +110,28 @@ def _cells(chapter: Chapter, answer: Callable[[str], str]) -> Iterator[NotebookN
             if "tags" in cell.metadata:
                 demo.metadata.tags = cell.metadata.tags
             yield demo
-    if left := [*unplaced, *points]:
+    if left := [*unplaced, *listed]:
         raise UserError(f"{chapter.text_file.name} never places: {', '.join(dict.fromkeys(left))}.")
+
+
+def _graded_cells(exercise: Exercise, source: str) -> Iterator[NotebookNode]:
+    name, worth = exercise.name, exercise.points
+    yield new_cell("answer", f"answer-{name}", source, grade_id=name, solution=True)
+    yield check_cell(name, worth)
+
+
+def _practice_cells(name: str, source: str, demo: str) -> Iterator[NotebookNode]:
+    yield new_cell("answer", f"answer-{name}", source)
+    if demo.strip():
+        yield new_cell("demo", f"demo-{name}", demo)
+    # The semicolon keeps the 0.0 points out of sight.
+    yield new_cell("check", f"check-{name}", f'check("{name}");')
+
+
+def check_cell(name: str, points: float) -> NotebookNode:
+    """The test cell that gives an exercise's points."""
+    marks = {"grade_id": f"check_{name}", "grade": True, "locked": True, "points": points}
+    return new_cell("check", f"check-{name}", f'check("{name}", points={points:g})', **marks)
 
 
 def new_cell(role: Role, cell_id: str, source: str, **nbgrader: Any) -> NotebookNode:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import nbformat
@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 
 from autograder.authoring.assemble import assemble
 from autograder.authoring.stubs import solved, stubbed
-from autograder.catalogue import CHECKOUT, chapters
+from autograder.catalogue import CHECKOUT, all_chapters
 from autograder.errors import UserError
 from autograder.learner.start import place_starters
 from autograder.process import swapped
@@ -20,9 +20,14 @@ from course.support.atomic import write_atomically
 from course.support.environment import SWITCH
 
 
-def build() -> Iterator[Path]:
-    """Write every notebook, running the worked ones, and yield each path."""
+def build(names: Sequence[str] = ()) -> Iterator[Path]:
+    """Write the notebooks whose names begin so, or all, and yield each path. Worked ones run."""
+    for name in names:
+        if not any(known.startswith(name) for known in all_chapters()):
+            raise UserError(f"No notebook begins {name!r}. There are: {', '.join(all_chapters())}.")
     for path, notebook, worked in _targets():
+        if names and not path.name.startswith(tuple(names)):
+            continue
         if worked:
             _execute(notebook, path)
         write_atomically(path, nbformat.writes(notebook) + "\n")
@@ -40,9 +45,9 @@ def stale() -> list[Path]:
 def _targets() -> Iterator[tuple[Path, NotebookNode, bool]]:
     if not (CHECKOUT / "pyproject.toml").is_file():
         raise UserError("Notebooks are built in a checkout of Loopbook, not in an installed copy.")
-    for chapter in chapters().values():
+    for chapter in all_chapters().values():
         yield chapter.starter_file, assemble(chapter, stubbed), False
-    for chapter in chapters().values():
+    for chapter in all_chapters().values():
         yield chapter.worked_file, _with_outputs_compared(assemble(chapter, solved)), True
 
 
@@ -73,7 +78,7 @@ def _execute(notebook: NotebookNode, path: Path) -> None:
     public = {"LOOPBOOK_SEED": "", SWITCH: "0"}
     with tempfile.TemporaryDirectory() as folder, swapped(os.environ, public):
         # The welcome chapter's progress board looks at the notebooks around it.
-        place_starters(Path(folder), chapters().values())
+        place_starters(Path(folder), all_chapters().values())
         client = NotebookClient(notebook, record_timing=False, coalesce_streams=True, timeout=120)
         try:
             client.execute(cwd=folder)

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, get_origin, get_type_hints
 
 import pytest
 
-from autograder.catalogue import Exercise, exercises
+from autograder.catalogue import Exercise, all_exercises
 from autograder.checking.expect import expect_type, shown
 from autograder.checking.rules import NOTHING
 from course import Plan, Toolbox, Trace, calculate
@@ -172,4 +172,4 @@ def _answer_fixture(exercise: Exercise) -> Any:
     return answer
 
 
-globals().update({f"_{name}": _answer_fixture(one) for name, one in exercises().items()})
+globals().update({f"_{name}": _answer_fixture(one) for name, one in all_exercises().items()})

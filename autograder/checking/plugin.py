@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from autograder.catalogue import Exercise, exercises
+from autograder.catalogue import Exercise, all_exercises
 from autograder.checking import fixtures
 from autograder.checking.expect import Mismatch
 from autograder.checking.guard import Run, run_guarded
@@ -91,10 +91,10 @@ def exercise_of(item: pytest.Item) -> Exercise | None:
     """The exercise that a check is for: the one whose fixture it uses."""
     if item.get_closest_marker("stage") is None:
         return None
-    names = [name for name in getattr(item, "fixturenames", ()) if name in exercises()]
+    names = [name for name in getattr(item, "fixturenames", ()) if name in all_exercises()]
     if len(names) != 1:
         raise pytest.UsageError(f"{item.nodeid} must use exactly one exercise's fixture.")
-    return exercises()[names[0]]
+    return all_exercises()[names[0]]
 
 
 def stage_of(item: pytest.Item) -> int:

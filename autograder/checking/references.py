@@ -10,7 +10,7 @@ from itertools import islice
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
-from autograder.catalogue import Exercise, chapters
+from autograder.catalogue import Exercise, all_chapters
 from autograder.checking.guard import Namespace
 from autograder.checking.watchdog import Stopped
 
@@ -86,7 +86,7 @@ def called_exercises(exercise: Exercise, answer: object) -> list[Exercise]:
     used = {one for part in (answer, *names.values()) for one in functions_of(part)}
     return [
         other
-        for other in chapters()[exercise.chapter].exercises
+        for other in all_chapters()[exercise.chapter].exercises
         if other.name != exercise.name
         and (other.name in names or used & set(functions_of(namespace.get(other.name))[:1]))
     ]

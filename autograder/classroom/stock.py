@@ -14,7 +14,7 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
 from autograder.authoring.assemble import new_cell
-from autograder.catalogue import exercises
+from autograder.catalogue import all_exercises
 from autograder.classroom.stock_reading import CarefulExporter, RepairingExporter
 from autograder.classroom.stock_record import PenaltiesByPolicy, SaveWithBasis
 from autograder.classroom.store.database import database_url
@@ -107,7 +107,9 @@ class ImportCheck(_EachCell):
     def change(self, cell: NotebookNode) -> None:
         if (call := check_call(cell)) and call.kind == "check":
             policy = policy_of(CourseDirectory(config=self.config))
-            chapter = exercises()[call.exercise].chapter if call.exercise in exercises() else ""
+            chapter = (
+                all_exercises()[call.exercise].chapter if call.exercise in all_exercises() else ""
+            )
             if waived := policy.waived(chapter).get(call.exercise):
                 cell.source = f"check({call.exercise!r}, {call.points}, waived={waived})"
             cell.source = f"from autograder import check\n\n{cell.source}"
@@ -145,10 +147,10 @@ class AgreeOnPoints(_EachCell):
 
     def change(self, cell: NotebookNode) -> None:
         call = check_call(cell)
-        if call is None or call.exercise not in exercises():
+        if call is None or call.exercise not in all_exercises():
             return
         marks = cell.metadata.nbgrader
-        before = cell.metadata.get(KEY, {}).get("points", exercises()[call.exercise].points)
+        before = cell.metadata.get(KEY, {}).get("points", all_exercises()[call.exercise].points)
         if call.points == marks.points:
             return
         if call.points in (None, before):

@@ -47,11 +47,11 @@ def start(
     no_open: Annotated[bool, typer.Option("--no-open", help="Do not start JupyterLab.")] = False,
 ) -> None:
     """Put the starters in DIR, and open JupyterLab. Nothing is ever overwritten."""
-    from autograder.catalogue import chapters
+    from autograder.catalogue import all_chapters
     from autograder.learner.start import open_lab, place_starters
 
     with plain_errors():
-        placed = place_starters(folder, chapters().values())
+        placed = place_starters(folder, all_chapters().values())
     typer.echo(f"Your notebooks are in {folder} ({len(placed)} added).")
     _warn_of_shadows([folder])
     if not no_open:
@@ -122,6 +122,9 @@ def doctor() -> None:
 
 @app.command()
 def build(
+    chapters: Annotated[
+        list[str] | None, typer.Argument(metavar="[CHAPTER]...", help="Such as 02. Default: all.")
+    ] = None,
     check: Annotated[bool, typer.Option("--check", help="Only say what is stale.")] = False,
 ) -> None:
     """Rebuild starter/ and solutions/worked/ from the chapters and the solutions."""
@@ -129,7 +132,7 @@ def build(
 
     with plain_errors():
         if not check:
-            for path in builder.build():
+            for path in builder.build(chapters or []):
                 typer.echo(f"built {path.parent.name}/{path.name}")
         elif stale := builder.stale():
             names = ", ".join(f"{path.parent.name}/{path.name}" for path in stale)

@@ -4,6 +4,7 @@ import json
 
 import typer
 
+from autograder.diagnosis.report import Report
 from autograder.isolation.supervisor import Marked
 from autograder.learner.board import Board
 
@@ -12,11 +13,17 @@ def print_points(marked: list[Marked], as_json: bool) -> int:
     """Print the reports and the board, or only the points. Returns the exit code."""
     board = Board.of(marked)
     if as_json:
-        typer.echo(json.dumps({"notebooks": [_summary(notebook) for notebook in board.graded]}))
+        found = {"notebooks": [_summary(notebook) for notebook in board.graded]}
+        begun = [
+            {"path": str(notebook.path), "name": report.name, "status": report.status}
+            for notebook in board.listed
+            for report in _begun_practice(notebook)
+        ]
+        typer.echo(json.dumps(found | ({"practice": begun} if begun else {})))
     else:
-        for notebook in board.graded:
+        for notebook in board.listed:
             _print_reports(notebook)
-        typer.echo(str(board), nl=bool(board.graded))
+        typer.echo(str(board), nl=bool(board.listed))
     for notebook in board.unreadable:
         typer.echo(f"Cannot read {notebook.path}: {notebook.error}.", err=True)
     for warning in board.warnings:
@@ -25,11 +32,16 @@ def print_points(marked: list[Marked], as_json: bool) -> int:
     return 2 if board.unreadable else 0 if passed else 1
 
 
+def _begun_practice(notebook: Marked) -> list[Report]:
+    return [report for report in notebook.practice if report.status != "unwritten"]
+
+
 def _print_reports(notebook: Marked) -> None:
-    if all(report.status == "unwritten" for report in notebook.reports):
+    reports = [*notebook.reports, *_begun_practice(notebook)]
+    if all(report.status == "unwritten" for report in reports):
         return
     typer.secho(f"== {notebook.path}\n", bold=True)
-    for report in notebook.reports:
+    for report in reports:
         unwritten = report.status == "unwritten"
         typer.echo(f"{report.headline}     not written yet\n" if unwritten else f"{report}\n")
 

@@ -12,6 +12,7 @@ from autograder.checking.loans import Loan, loans
 from autograder.checking.plugin import Check, Evidence
 from autograder.checking.references import namespace_of, trapped
 from autograder.checking.suite import visit_checks
+from autograder.checking.unmended import is_still_as_given
 from autograder.diagnosis.code.source import Code
 from autograder.diagnosis.explain import explain
 from autograder.diagnosis.replay import replayed
@@ -81,8 +82,8 @@ def _best(
 ) -> tuple[_Attempt, _Attempt]:
     """The attempt that counts, and the one in which its first failure is best looked at."""
     nothing = Loan(namespace_of(answer))
-    if not callable(answer):
-        report = Report(exercise.name, points, problem=_not_callable(exercise.name, answer))
+    if problem := _not_an_answer(exercise, answer):
+        report = Report(exercise.name, points, problem=problem)
         return _Attempt(report, nothing), _Attempt(report, nothing)
     own = best = looked_at = _attempt(exercise, answer, points, nothing, announce)
     for number, loan in enumerate([] if own.report.problem else loans(exercise, answer)):
@@ -120,7 +121,11 @@ def _is_decided(stage: int, outcomes: list[Outcome]) -> bool:
     )
 
 
-def _not_callable(name: str, answer: object) -> Failure:
+def _not_an_answer(exercise: Exercise, answer: object) -> Failure | None:
+    name = exercise.name
+    if callable(answer):
+        # Its report would point at the bug before the learner had looked for it.
+        return unwritten(name) if exercise.bug and is_still_as_given(answer) else None
     if answer is None:
         advice = "Run the cell that defines it, and keep its name. Then run this cell again."
         return Failure("unwritten", f"{name} is not defined.", advice)

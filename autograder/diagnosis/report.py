@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
-from autograder.catalogue import STAGE_NAMES
+from autograder.catalogue import STAGE_NAMES, Exercise, all_exercises
 from course.support.front_end import Display
 from course.support.text import count
 from course.viewer.html.render import render
@@ -131,8 +131,26 @@ class Report:
         """Each stage is worth an equal share. Never above `max_points`, which nbgrader refuses."""
         if self.status == "passed":
             return float(self.max_points)
-        share = len(self.passed_stages) / max(len(self.stages), 1)
-        return float(min(round(self.max_points * share, 2), self.max_points))
+        return float(min(round(self.max_points * self.share, 2), self.max_points))
+
+    @property
+    def share(self) -> float:
+        """That of its stages which passed."""
+        return len(self.passed_stages) / max(len(self.stages), 1)
+
+    @property
+    def is_practice(self) -> bool:
+        """Whether it has points only where an instructor has given it some."""
+        return bool(self._exercise and self._exercise.form)
+
+    @property
+    def debrief(self) -> str:
+        """What there is to say of a practice exercise, once it can give nothing away."""
+        return self._exercise.debrief if self._exercise and self.status == "passed" else ""
+
+    @property
+    def _exercise(self) -> Exercise | None:
+        return all_exercises().get(self.name)
 
     @property
     def status(self) -> Literal["passed", "partial", "failed", "unwritten"]:
@@ -156,11 +174,15 @@ class Report:
     @property
     def headline(self) -> str:
         """The exercise and its points."""
+        if self.is_practice and not self.max_points:
+            return f"{self.name}: practice, no points"
         return f"{self.name}: {self.points:g} of {self.max_points:g} points"
 
     @property
     def progress(self) -> list[tuple[str, str]]:
         """For each stage, its state (`passed`, `failed` or `waiting`) and a phrase."""
+        if self.is_practice and self.stages:
+            return [("passed", "passed") if self.status == "passed" else ("failed", "not yet")]
         phrases, waiting = [], []
         for number, outcomes in self.stages.items():
             title = f"stage {number} {STAGE_NAMES[number]}"
@@ -199,7 +221,7 @@ class Report:
 
     def __str__(self) -> str:
         header = "     ".join([self.headline, *(phrase for _, phrase in self.progress)])
-        notes = map(_wrap, [self.note, *self.remarks])
+        notes = map(_wrap, [self.debrief, self.note, *self.remarks])
         return "\n\n".join(filter(None, [header, str(self.failure or ""), *notes]))
 
     def page(self) -> Display:
@@ -214,5 +236,8 @@ def _wrap(text: str) -> str:
 
 def unwritten(name: str) -> Failure:
     """What to tell a learner who has not started an exercise."""
+    if name in all_exercises() and all_exercises()[name].bug:
+        advice = "Find its bug from the run, and change the code. Run that cell, then this one."
+        return Failure("unwritten", f"{name} is not mended yet.", advice)
     advice = "Replace `raise NotImplementedError()` with your code, run that cell, then this one."
     return Failure("unwritten", f"{name} is not written yet.", advice)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from autograder.catalogue import Chapter, Exercise, chapters
+from autograder.catalogue import Chapter, Exercise, all_chapters
 
 _STAGE = re.compile(r"\*\*Stage \d[^*]*\*\*\s*")
 _BOLD = re.compile(r"\*\*(\w[\w ]*[\w.:])\*\*")
@@ -27,7 +27,7 @@ def quote(exercise: Exercise, words: str) -> str:
 
 
 def _find(exercise: Exercise, words: str) -> list[str]:
-    earlier = [chapter for chapter in chapters().values() if chapter.id <= exercise.chapter]
+    earlier = [chapter for chapter in all_chapters().values() if chapter.id <= exercise.chapter]
     own = _paragraphs(earlier[-1])
     scopes = [[text for name, text in own if name == exercise.name]]
     scopes += [[text for _, text in _paragraphs(chapter)] for chapter in reversed(earlier)]

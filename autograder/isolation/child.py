@@ -19,7 +19,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import IO, NoReturn
 
-from autograder.catalogue import Exercise, chapters
+from autograder.catalogue import Exercise, all_chapters
 from autograder.checking.fixtures import Tokens
 from autograder.checking.watchdog import TIME_LIMIT, Stopped
 from autograder.diagnosis.stops import FATAL
@@ -97,7 +97,7 @@ def serve(
                 if cell.number in order.unplayed:
                     send(cell=cell.number, report=outputs)
             leave(end="done")
-        notebook = SavedNotebook(Path(order.folder), chapters()[order.chapter], cells, {})
+        notebook = SavedNotebook(Path(order.folder), all_chapters()[order.chapter], cells, {})
         outside = _outside_files(order, notebook)
         # That was no doing of the learner's.
         tampering.undo()
@@ -149,6 +149,6 @@ def _exercises(order: Order) -> list[Exercise]:
         replace(one, checks=Path(file))
         if (file := order.exercises[one.name])
         else one.without(order.waived.get(one.name, ()))
-        for one in chapters()[order.chapter].exercises
+        for one in all_chapters()[order.chapter].checked
         if one.name in order.exercises
     ]

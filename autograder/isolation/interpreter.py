@@ -174,7 +174,7 @@ class Interpreter:
 
     def _is_needed(self, statement: ast.stmt) -> bool:
         names = bound_names(statement)
-        return any(names & self._script.needs(one.name) for one in self._chapter.exercises)
+        return any(names & self._script.needs(one.name) for one in self._chapter.checked)
 
     def _note(self, piece: Piece, failure: Failure, line: int, said: str, names: set[str]) -> None:
         self._unrun |= dict.fromkeys(piece.answers, failure)

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from pydantic import TypeAdapter
 
-from autograder.catalogue import STAGE_NAMES, Chapter, exercises
+from autograder.catalogue import STAGE_NAMES, Chapter, all_exercises
 from autograder.checking.watchdog import WALL_FACTOR, time_limit
 from autograder.diagnosis.report import Report
 from autograder.errors import UserError
@@ -53,11 +53,18 @@ class Marked:
     fault: str = ""
     # The outputs of the cells that were played, by number.
     shown: dict[int, list[Output]] = field(default_factory=dict)
+    # The reports that a learner's board keeps apart from the points.
+    practice: list[Report] = field(default_factory=list)
 
     @property
     def points(self) -> float:
         """The points earned."""
         return float(sum(report.points for report in self.reports))
+
+    @property
+    def practised(self) -> int:
+        """How many of its practice exercises pass."""
+        return sum(report.status == "passed" for report in self.practice)
 
     @property
     def max_points(self) -> float:
@@ -207,7 +214,7 @@ def _patience(doing: str | None, order: Order) -> float:
         return START_SECONDS
     if order.cell_seconds:
         return order.cell_seconds + GRACE_SECONDS
-    patience = 1 if doing.partition(":")[0] in exercises() else CELL_PATIENCE
+    patience = 1 if doing.partition(":")[0] in all_exercises() else CELL_PATIENCE
     return patience * time_limit() * WALL_FACTOR + GRACE_SECONDS
 
 

@@ -13,14 +13,21 @@ MAX_OUTSIDE = 3
 class Board:
     """Graded notebooks in the course's order, and the files that could not be graded."""
 
-    graded: list[Marked]
+    # Those that have points or practice.
+    listed: list[Marked]
     unreadable: list[Marked]
 
     @classmethod
     def of(cls, marked: list[Marked]) -> "Board":
         """Sort out what grading found."""
-        graded = sorted((one for one in marked if not one.error), key=lambda one: str(one.chapter))
-        return cls(graded, [one for one in marked if one.error])
+        listed = [one for one in marked if not one.error and (one.reports or one.practice)]
+        listed.sort(key=lambda one: str(one.chapter))
+        return cls(listed, [one for one in marked if one.error])
+
+    @property
+    def graded(self) -> list[Marked]:
+        """Those that have points."""
+        return [notebook for notebook in self.listed if notebook.reports]
 
     @property
     def best(self) -> list[Marked]:
@@ -33,6 +40,13 @@ class Board:
         """The points over all chapters."""
         earned, offered = sum(m.points for m in self.best), sum(m.max_points for m in self.best)
         return f"{earned:g} of {offered:g} points"
+
+    @property
+    def practice(self) -> str:
+        """How many practice exercises pass, in any copy of their notebooks."""
+        reports = [report for notebook in self.listed for report in notebook.practice]
+        passed = {report.name for report in reports if report.status == "passed"}
+        return f"{len(passed)} of {len({report.name for report in reports})} done"
 
     @property
     def next_step(self) -> str:
@@ -63,10 +77,14 @@ class Board:
         ]
 
     def __str__(self) -> str:
-        width = max((len(notebook.path.name) for notebook in self.graded), default=0)
+        width = max((len(notebook.path.name) for notebook in self.listed), default=0)
         lines = []
-        for notebook in self.graded:
-            filled = int(BAR * notebook.points / notebook.max_points)
-            points = f"{notebook.points:>3g} of {notebook.max_points:g}"
-            lines.append(f"{notebook.path.name:<{width}}  [{'#' * filled:.<{BAR}}] {points}")
+        for notebook in self.listed:
+            points = practice = ""
+            if notebook.reports:
+                bar = "#" * int(BAR * notebook.points / notebook.max_points)
+                points = f"[{bar:.<{BAR}}] {notebook.points:>3g} of {notebook.max_points:g}"
+            if notebook.practice:
+                practice = f"practice {notebook.practised} of {len(notebook.practice)}"
+            lines.append(f"{notebook.path.name:<{width}}  {points:<{BAR + 15}}{practice}".rstrip())
         return "\n".join([*lines, f"Total: {self.total}. {self.next_step}"] if lines else [])

@@ -43,7 +43,8 @@ def check(name: str, points: float | None = None, *, waived: Iterable[str] = ())
         return 0.0
     answer = _look_up(exercise)
     report = _graded(exercise, answer, points)
-    if report.status != "passed" and nbgrader_mode() == "validate":
+    is_optional = report.is_practice and not report.max_points
+    if report.status != "passed" and not is_optional and nbgrader_mode() == "validate":
         raise CheckFailed(str(report))
     show(report.page())
     return report.points

@@ -10,7 +10,7 @@ from pathlib import Path
 import openai
 from packaging.requirements import Requirement
 
-from autograder.catalogue import chapters
+from autograder.catalogue import all_chapters, chapters
 from autograder.diagnosis.grading import grade
 from autograder.learner.shadows import shadows
 from autograder.notebooks.program import typed_references
@@ -91,7 +91,7 @@ def _install() -> Iterator[Finding]:
     unmet = [str(one) for one in needed if one.marker is None and not _is_met(one)]
     advice = f"install Loopbook again, since it lacks {', '.join(unmet)}"
     yield Finding("Packages", advice if unmet else "all there", bool(unmet))
-    absent = [name for name, one in chapters().items() if not one.starter_file.is_file()]
+    absent = [name for name, one in all_chapters().items() if not one.starter_file.is_file()]
     advice = f"install Loopbook again, since it lacks {', '.join(absent)}"
     yield Finding("Notebooks", advice if absent else f"{len(chapters())} starters", bool(absent))
     if not absent:

@@ -90,13 +90,20 @@ def _chapters_in(folder: Path) -> dict[Path, SavedNotebook | Unreadable]:
 def _mark(launcher: Launcher, notebook: SavedNotebook | Marked) -> Marked:
     if isinstance(notebook, Marked):
         return notebook
-    listed = notebook.chapter.exercises
-    if not any(piece.statements or piece.error for piece in learners_code(notebook)):
+    marked = _all_reports(launcher, notebook)
+    graded = [report for report in marked.reports if not report.is_practice]
+    return replace(marked, reports=graded, practice=marked.reports[len(graded) :])
+
+
+def _all_reports(launcher: Launcher, notebook: SavedNotebook) -> Marked:
+    listed = notebook.chapter.checked
+    if not (listed and any(piece.statements or piece.error for piece in learners_code(notebook))):
         reports = [Report(one.name, one.points, problem=unwritten(one.name)) for one in listed]
         return Marked(notebook.path, notebook.chapter.id, reports)
     with launcher.scratch() as scratch:
         copy = copy_folder(notebook.path.resolve().parent, scratch.resolve())
-        marked = supervise(notebook, launcher, copy, scratch=scratch)
+        checks = dict.fromkeys(one.name for one in listed)
+        marked = supervise(notebook, launcher, copy, checks=checks, scratch=scratch)
     more = {
         name: [f"The output that was saved with this notebook {said} here. {_RESTART}"]
         for name, said in shown_above(notebook, marked.reports).items()

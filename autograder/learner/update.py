@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.catalogue import chapters
+from autograder.catalogue import all_chapters
 from autograder.errors import UserError
 from autograder.learner.folders import is_a_chapter, read_folder
 from autograder.learner.open_notebooks import OpenNotebooks
@@ -49,7 +49,7 @@ def update(folder: Path) -> Iterator[Change]:
             yield _update(notebook, backups, opened)
         except OSError as error:
             yield Change(path, f"left untouched, because writing failed: {error.strerror}", FAILED)
-    for path in place_starters(folder, [c for c in chapters().values() if c not in present]):
+    for path in place_starters(folder, [c for c in all_chapters().values() if c not in present]):
         yield Change(path, "added")
 
 

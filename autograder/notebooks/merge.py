@@ -4,12 +4,13 @@ import copy
 import difflib
 from collections import defaultdict
 
+from autograder.catalogue import MEND_MARK
 from autograder.notebooks.cells import CELL_IDS_SINCE, FORMAT_VERSION, KEY, Cell, digest
 from autograder.notebooks.program import learners_code
 from autograder.notebooks.reader import SavedNotebook, definitions, master
 from course.support.json_data import Json, dig
 
-_STUB_MARKS = ("YOUR CODE HERE", "YOUR ANSWER HERE")
+_STUB_MARKS = ("YOUR CODE HERE", "YOUR ANSWER HERE", MEND_MARK)
 
 
 def merged(notebook: SavedNotebook, originals: list[Cell] | None = None) -> Json:
@@ -71,7 +72,8 @@ def _pair(notebook: SavedNotebook, originals: list[Cell]) -> dict[str, Cell]:
     # An answer in a cell that has lost its marks: a new stub beside it could overwrite it.
     defines = {piece.number: piece.answers for piece in learners_code(notebook)} if lost else {}
     for original in lost:
-        take(original, [c for c in free[::-1] if original.grade_id in defines.get(c.number, ())])
+        name = original.grade_id or original.id.removeprefix("answer-")
+        take(original, [cell for cell in free[::-1] if name in defines.get(cell.number, ())])
     for original in originals:
         if original.is_marked("solution") and not (original.role or original.id in pairs):
             names = definitions(original.source)
@@ -92,7 +94,7 @@ def _keeps_place(theirs: Cell, original: Cell) -> bool:
     if theirs.source == original.source:
         return True
     current = theirs.built_digest == digest(original.source)
-    is_answer = original.is_marked("solution")
+    is_answer = original.is_marked("solution") or original.role == "answer"
     # A worked notebook's answers are as the build made them, but they are no outdated stubs.
     if is_answer and not any(mark in theirs.source for mark in _STUB_MARKS):
         return True

@@ -20,7 +20,7 @@ def shown_above(notebook: SavedNotebook, reports: list[Report]) -> dict[str, str
     shown = [found for cell in notebook.cells if cell.is_code for found in _shown(cell)]
     said = {}
     for report in reports:
-        share = report.points / report.max_points
+        share = report.share
         for name, points, most in shown:
             if name == report.name and 0 < points <= most and points / most > share + _ROUNDING:
                 said[name] = f"shows {points:g} of {most:g} points, and it got {share * most:.3g}"

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from autograder.catalogue import Chapter, solution_cells
+from autograder.catalogue import Chapter
+from autograder.checking.unmended import is_unmended
 from autograder.notebooks.cells import Cell
 from autograder.notebooks.reader import SavedNotebook, definitions, master
 
@@ -56,7 +57,7 @@ def setup_code(chapter: Chapter) -> list[Piece]:
 def learners_code(notebook: SavedNotebook) -> list[Piece]:
     """What the learner wrote, in order. Stubs are left out, so that they overwrite no answer."""
     originals = master(notebook.chapter)
-    names = {exercise.name for exercise in notebook.chapter.exercises}
+    names = {exercise.name for exercise in notebook.chapter.checked}
     pieces = []
     for cell in notebook.cells:
         original = original_of(cell, originals)
@@ -73,7 +74,7 @@ def learners_code(notebook: SavedNotebook) -> list[Piece]:
             continue
         if role in ("setup", "check", "demo"):
             statements = _added(statements, original.source if original else "", role, names)
-        stubs = [one for one in statements if bound_names(one) & names and _is_stub(one)]
+        stubs = [one for one in statements if bound_names(one) & names and _is_unbegun(one)]
         statements = [statement for statement in statements if statement not in stubs]
         unwritten = frozenset(name for stub in stubs for name in bound_names(stub))
         defined = names & {name for statement in statements for name in bound_names(statement)}
@@ -168,6 +169,10 @@ def bound_names(statement: ast.stmt) -> set[str]:
     return names
 
 
+def _is_unbegun(statement: ast.stmt) -> bool:
+    return _is_stub(statement) or is_unmended(statement)
+
+
 def _is_stub(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.ClassDef):
         methods = [node for node in statement.body if isinstance(node, ast.FunctionDef)]
@@ -185,7 +190,6 @@ def typed_references(chapter: Chapter) -> dict[str, Any]:
     namespace: dict[str, Any] = {"__name__": "__main__"}
     for piece in setup_code(chapter):
         exec(piece.source, namespace)
-    cells = solution_cells(chapter.solution_file)
-    for exercise in chapter.exercises:
-        exec(cells[exercise.name], namespace)
+    for exercise in chapter.checked:
+        exec(exercise.source, namespace)
     return namespace

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from autograder.catalogue import Chapter, chapters
+from autograder.catalogue import Chapter, all_chapters, chapters
 from autograder.errors import UserError
 from autograder.notebooks.cells import FORMAT_VERSION, KEY, Cell
 from course.support.json_data import dig
@@ -62,7 +62,7 @@ def parse_notebook(data: bytes, path: Path, chapter: Chapter | None = None) -> S
     cells = [Cell(n, cell) for n, cell in enumerate(raw["cells"], 1) if isinstance(cell, dict)]
     if sum(len(cell.source) for cell in cells if cell.is_code) > MAX_TEXT:
         raise Unreadable(f"its cells hold more than {MAX_TEXT:,} characters of code")
-    named = chapter or chapters().get(str(dig(raw, "metadata", KEY, "chapter")))
+    named = chapter or all_chapters().get(str(dig(raw, "metadata", KEY, "chapter")))
     return SavedNotebook(path, named or _chapter_by_content(cells), cells, raw)
 
 
@@ -115,9 +115,11 @@ def _chapter_by_content(cells: list[Cell]) -> Chapter:
     code = [cell for cell in cells if cell.is_code]
     names = {name for cell in code for name in (cell.grade_id, *definitions(cell.source))}
     hits = {c.id: sum(one.name in names for one in c.exercises) for c in chapters().values()}
+    if not any(hits.values()):
+        hits = {c.id: sum(one.name in names for one in c.practice) for c in all_chapters().values()}
     best = [chapter for chapter, count in hits.items() if count == max(hits.values()) > 0]
     if not best:
         raise NoChapter("it defines none of the course's exercises")
     if len(best) > 1:
         raise Unreadable(f"it has as many exercises of {' as of '.join(best)}; keep to one chapter")
-    return chapters()[best[0]]
+    return all_chapters()[best[0]]

@@ -77,7 +77,7 @@ class _Unit:
 
 def script_of(notebook: SavedNotebook, pieces: list[Piece]) -> Script:
     """`pieces` are the notebook's `learners_code`."""
-    names = [exercise.name for exercise in notebook.chapter.exercises]
+    names = [exercise.name for exercise in notebook.chapter.checked]
     placed = [
         (piece, [_Unit(statement, is_wanted, piece.number) for statement, is_wanted in chosen])
         for piece, chosen in _cells(notebook, {piece.number: piece for piece in pieces}, names)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from autograder.catalogue import CHECKOUT, PACKAGES, Chapter, chapters
+from autograder.catalogue import CHECKOUT, PACKAGES, Chapter, all_chapters, chapters
 from autograder.checking.watchdog import TIME_LIMIT, time_limit
 from autograder.classroom.gradescope.libraries import environment, imported_by, installed
 from autograder.classroom.grading.hidden import HiddenChecks
@@ -106,7 +106,7 @@ def _loopbook() -> Files:
         for file in found
         if file.is_file() and not any(map(_is_left_out, file.relative_to(CHECKOUT).parts))
     }
-    for chapter in chapters().values():
+    for chapter in all_chapters().values():
         files[f"course/starter/{chapter.id}.ipynb"] = chapter.starter_file.read_bytes()
     version = metadata.version("loopbook")
     about = f"Metadata-Version: 2.1\nName: loopbook\nVersion: {version}\n"

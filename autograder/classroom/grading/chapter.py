@@ -206,7 +206,8 @@ class ChapterGrader:
         return result
 
     def _check(self, files: Files, notebook: SavedNotebook, result: Findings) -> Findings:
-        shown = self._runner.run(notebook, files, {})
+        names = [*(one.name for one in self.chapter.exercises), *self._assignment.practice]
+        shown = self._runner.run(notebook, files, dict.fromkeys(names))
         more = shown_above(notebook, shown.reports).items()
         flags = [*shown.flags, *(f"The saved output of {name} {said}." for name, said in more)]
         result = replace(result, error=shown.error or "", reports=shown.reports, flags=flags)

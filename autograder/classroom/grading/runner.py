@@ -20,6 +20,8 @@ MOST_RUNS = 4
 
 # For each part of a run that fell short of full marks, what it earned.
 Lost: TypeAlias = Callable[[Marked], Mapping[str, object]]
+# The exercises to grade, each with any file to run in place of its own checks.
+Checks: TypeAlias = Mapping[str, Path | None]
 
 
 class Runner:
@@ -32,7 +34,7 @@ class Runner:
         # A fault that has outlasted the waits is not waited for again by each of 3,000 students.
         self._is_worth_waiting = True
 
-    def run(self, notebook: SavedNotebook, files: Files, checks: dict[str, Path]) -> Marked:
+    def run(self, notebook: SavedNotebook, files: Files, checks: Checks) -> Marked:
         """Its reports, or the reason why none can be trusted. `checks` are among `files`."""
         return self._settled(lambda: self._once(notebook, files, checks), _lost_stages)
 
@@ -74,9 +76,9 @@ class Runner:
                 reason = f"it was slow or was stopped, and no two of {MOST_RUNS} runs agreed"
                 return replace(marked, reports=[], error=reason)
 
-    def _once(self, notebook: SavedNotebook, files: Files, checks: dict[str, Path]) -> Marked:
+    def _once(self, notebook: SavedNotebook, files: Files, checks: Checks) -> Marked:
         def run(scratch: Path) -> Marked:
-            placed = {name: scratch / file for name, file in checks.items()}
+            placed = {name: file and scratch / file for name, file in checks.items()}
             return supervise(
                 notebook, self._launcher, scratch, self._seed, placed, None, self._waived
             )

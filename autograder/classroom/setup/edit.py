@@ -4,8 +4,9 @@ import math
 from pathlib import Path
 
 import nbformat
+from nbformat import NotebookNode
 
-from autograder.authoring.assemble import new_cell
+from autograder.authoring.assemble import check_cell, new_cell
 from autograder.catalogue import Exercise, find_exercise
 from autograder.classroom.grading.hidden import verify_hidden
 from autograder.classroom.store.assignment import assignment_in
@@ -48,6 +49,10 @@ def add_hidden(folder: ClassFolder, name: str, points: float) -> tuple[Exercise,
     Returns the exercise, the file, and whether the file is new.
     """
     exercise = _exercise(name)
+    if exercise.form:
+        raise UserError(
+            f"{name} is practice, which has no hidden checks. `class points` grades it."
+        )
     file = hidden_file(folder.root / HIDDEN, name)
     if not file.exists():
         write_atomically(file, _TEMPLATE.format(name=name, chapter=exercise.chapter))
@@ -64,12 +69,29 @@ def _exercise(name: str) -> Exercise:
         raise UserError(f"{error} A cell of your own has its points in source/.") from None
 
 
+def _make_graded(notebook: NotebookNode, practice: Exercise, file: Path) -> None:
+    """Its check has none of nbgrader's marks until it gets points."""
+    graded = check_cell(practice.name, 0)
+    places = [at for at, cell in enumerate(notebook.cells) if cell.get("id") == graded.id]
+    if not places:
+        raise UserError(
+            f"{file} has no cell for {practice.name}. If it is from an earlier release, move it "
+            "away, and `loopbook class init` writes today's. Then copy your own changes over."
+        )
+    if not check_call(notebook.cells[places[0]]):
+        notebook.cells[places[0]] = graded
+
+
 def _set_cell(folder: ClassFolder, exercise: Exercise, call: CheckCall) -> None:
     if call.points is None or not 0 <= call.points < math.inf:
         raise UserError(f"Points are a number, 0 or more, and not {call.points}.")
+    if exercise.chapter not in folder.chapters:
+        raise UserError(f"{exercise.name} is in {exercise.chapter}, which is no assignment.")
     chapter = expect_thawed(folder.book, folder.chapters[exercise.chapter])
     file = folder.source(chapter)
     notebook = read_source(file)
+    if exercise.form and call.kind == "check":
+        _make_graded(notebook, exercise, file)
     calls = [check_call(cell) for cell in notebook.cells]
     places = {one.kind: at for at, one in enumerate(calls) if one and one.exercise == exercise.name}
     if "check" not in places:

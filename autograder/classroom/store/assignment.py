@@ -58,6 +58,12 @@ class Assignment:
         return next((one for one in self.masters if one.must_be_run and one.needs_kernel), None)
 
     @property
+    def practice(self) -> list[str]:
+        """The practice exercises that the instructor has given a test cell."""
+        named = {scored.exercise for scored in self.scored if scored.kind == "check"}
+        return [one.name for one in self.chapter.practice if one.name in named]
+
+    @property
     def hidden(self) -> list[str]:
         """The exercises that have hidden checks."""
         return [scored.exercise for scored in self.scored if scored.kind == "hidden"]
@@ -133,7 +139,7 @@ def _own_checks(folder: ClassFolder, assignment: Assignment) -> list[object]:
     ]
     if tests:
         tests += [digest_of(given_files(folder, assignment)), cell_seconds(folder)]
-    return [hidden_files(folder, assignment), tests]
+    return [hidden_files(folder, assignment), tests + list(assignment.practice)]
 
 
 def _digest(value: object) -> str:

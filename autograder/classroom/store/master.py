@@ -91,7 +91,7 @@ class Master:
     @cached_property
     def scored(self) -> list[Scored]:
         """The cells that carry points, in order."""
-        names = {one.name for one in self.chapter.exercises if self.is_courses}
+        names = {one.name for one in self.chapter.checked if self.is_courses}
         code = [cell for cell in self.notebook.cells if cell.cell_type == "code"]
         is_secret = any(cell.source not in self.released for cell in code)
         found = []

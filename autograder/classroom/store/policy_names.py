@@ -68,7 +68,7 @@ def _not_here(kind: str, name: str, known: Collection[str]) -> str:
 
 
 def _of_waivers(folder: ClassFolder, chapter: Chapter) -> Iterator[str]:
-    own = {exercise.name: exercise for exercise in chapter.exercises}
+    own = {exercise.name: exercise for exercise in chapter.checked}
     for name, waived in folder.policy.waived(chapter.id).items():
         if name not in own:
             yield f"in waive, which takes EXERCISE::CHECK, {_not_here('exercise', name, own)}"

@@ -7,7 +7,7 @@ import ast
 from functools import cache
 from itertools import pairwise
 
-from autograder.catalogue import Exercise, chapters, solution_cells
+from autograder.catalogue import Exercise
 from autograder.diagnosis.code.source import SourceCell, Statement
 
 # A longer constant is wording, which every answer has its own of.
@@ -28,8 +28,7 @@ def strangeness(statement: Statement, exercise: Exercise) -> float:
 
 @cache
 def _shapes(exercise: Exercise) -> set[tuple[str, ...]]:
-    source = solution_cells(chapters()[exercise.chapter].solution_file)[exercise.name]
-    return {_shape(statement) for statement in SourceCell(source, given="").statements}
+    return {_shape(statement) for statement in SourceCell(exercise.source, given="").statements}
 
 
 def _shape(statement: Statement) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from types import CodeType, FrameType
 from typing import Any, TypeAlias
 
-from autograder.catalogue import Chapter, chapters, solution_cells
+from autograder.catalogue import Chapter, all_chapters
 from autograder.checking.references import functions_of, namespace_of, reachable
 from autograder.checking.watchdog import is_learners_file
 
@@ -112,8 +112,8 @@ class Code:
     """All of the learner's source that a report on one chapter may quote."""
 
     def __init__(self, chapter: str, answer: object = None) -> None:
-        self._given = _given_text(chapters()[chapter])
-        self._exercises = [exercise.name for exercise in chapters()[chapter].exercises]
+        self._given = _given_text(all_chapters()[chapter])
+        self._exercises = [exercise.name for exercise in all_chapters()[chapter].exercises]
         self._answer = answer
         self._cells: dict[str, SourceCell] = {}
 
@@ -181,8 +181,8 @@ def inside(statement: Statement) -> Iterator[Statement]:
 @cache
 def _given_text(chapter: Chapter) -> str:
     """The chapter's locked cells and its demos."""
-    cells = solution_cells(chapter.solution_file)
-    given = [text for name, text in cells.items() if "### BEGIN SOLUTION" not in text]
+    answers = {exercise.name for exercise in chapter.checked}
+    given = [text for name, text in chapter.cells.items() if name not in answers]
     return "\n".join([*given, chapter.text_file.read_text(encoding="utf-8")])
 
 

@@ -4,13 +4,13 @@ import pytest
 
 from autograder.authoring.assemble import assemble
 from autograder.authoring.quiz import expand_quizzes
-from autograder.catalogue import Chapter, chapters
+from autograder.catalogue import Chapter, all_chapters, chapters
 from autograder.errors import UserError
 
 
 def rewrite(monkeypatch, tmp_path, old, new):
     """Have every chapter's text read as if it had been edited."""
-    for chapter in chapters().values():
+    for chapter in all_chapters().values():
         text = chapter.text_file.read_text(encoding="utf-8").replace(old, new)
         (tmp_path / chapter.id).write_text(text, encoding="utf-8")
     monkeypatch.setattr(Chapter, "text_file", property(lambda chapter: tmp_path / chapter.id))

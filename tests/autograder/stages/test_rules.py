@@ -6,7 +6,7 @@ import inspect
 import pytest
 
 from autograder import grade
-from autograder.catalogue import STAGES, chapters, exercises
+from autograder.catalogue import STAGES, all_chapters, all_exercises
 from autograder.checking import expect
 from autograder.checking.rules import Rule
 from autograder.checking.suite import visit_checks
@@ -35,9 +35,9 @@ def is_quoted(exercise, words):
         return False
 
 
-@pytest.mark.parametrize("name", exercises())
+@pytest.mark.parametrize("name", all_exercises())
 def test_every_check_holds_sentences_that_the_learner_has_read(name, monkeypatch):
-    exercise, rules = exercises()[name], []
+    exercise, rules = all_exercises()[name], []
     monkeypatch.setattr(Rule, "__enter__", lambda rule: rules.append(rule))
 
     def visit(check):
@@ -57,8 +57,8 @@ def test_a_cause_does_not_blame_a_helper_that_the_code_never_calls():
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.relative_to(STAGES).as_posix())
 def test_no_advice_goes_untested(file):
-    chapter = chapters().get(file.parent.name.removeprefix("ch"))
-    users = chapter.exercises if chapter else exercises().values()
+    chapter = all_chapters().get(file.parent.name.removeprefix("ch"))
+    users = chapter.checked if chapter else all_exercises().values()
     for call in calls_in(file):
         where = f"{file.name}, line {call.lineno}"
         assert "cause" not in [keyword.arg for keyword in call.keywords], where

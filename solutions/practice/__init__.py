@@ -1,0 +1,1 @@
+"""The references of the practice exercises, a module for each chapter."""
