@@ -8,9 +8,9 @@ import sys
 import time
 from typing import Any
 
-from autograder.authoring.stubs import solved
 from autograder.catalogue import Exercise, chapters, solution_cells
 from autograder.notebooks.program import setup_code
+from autograder.notebooks.stubs import solved
 from benchmarks.bugs import MEASURED, bugs_in, cells_with
 
 PASSING_SECONDS, FAILING_SECONDS = 0.5, 1.0

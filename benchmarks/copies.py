@@ -11,7 +11,6 @@ from pathlib import Path
 
 import typer
 
-from autograder.authoring.stubs import solved
 from autograder.catalogue import CHECKOUT, Chapter, chapters, solution_cells
 from autograder.classroom.copies.fingerprints import answers_in, fingerprints, references_in
 from autograder.classroom.copies.matching import resemblances
@@ -19,6 +18,7 @@ from autograder.classroom.copies.search import Copies
 from autograder.classroom.setup.init import init_class
 from autograder.classroom.store.assignment import assignment_in
 from autograder.classroom.store.opening import open_class
+from autograder.notebooks.stubs import solved
 from benchmarks.bugs import bugs_in, sets
 
 app = typer.Typer(add_completion=False)

@@ -17,8 +17,8 @@ import libcst
 import typer
 from mutmut.mutation.file_mutation import create_mutations
 
-from autograder.authoring.stubs import solved
 from autograder.catalogue import Chapter, Exercise, chapters, exercises, solution_cells
+from autograder.notebooks.stubs import solved
 from benchmarks.batch import Candidate, grade_all
 
 TARGET = 0.95

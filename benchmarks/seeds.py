@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from autograder.authoring.stubs import solved
 from autograder.catalogue import CHECKOUT, chapters, solution_cells
 from autograder.classroom.store.folder import find_chapter
 from autograder.errors import plain_errors
+from autograder.notebooks.stubs import solved
 from benchmarks.batch import Candidate, grade_all
 from benchmarks.bugs import bugs_in, sets
 

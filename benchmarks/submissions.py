@@ -5,8 +5,8 @@ import random
 import zipfile
 from pathlib import Path
 
-from autograder.authoring.stubs import solved
 from autograder.catalogue import chapters, solution_cells
+from autograder.notebooks.stubs import solved
 
 CHAPTER = chapters()["01_loop"]
 # Each exercise's ways to go wrong, as a text of the reference and what replaces it.

@@ -4,9 +4,9 @@ import json
 import linecache
 import uuid
 
-from autograder.authoring.stubs import solved
 from autograder.catalogue import all_chapters, all_exercises
 from autograder.notebooks.reader import master
+from autograder.notebooks.stubs import solved
 
 
 def reference(name):

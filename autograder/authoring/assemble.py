@@ -20,11 +20,11 @@ import nbformat
 from nbformat import NotebookNode
 
 from autograder.authoring.quiz import expand_quizzes
-from autograder.authoring.stubs import as_written_answer, solved, unsolved_practice
 from autograder.authoring.tables import expand_tables
 from autograder.catalogue import Chapter, Exercise
 from autograder.errors import UserError
 from autograder.notebooks.cells import FORMAT_VERSION, KEY, Role, digest
+from autograder.notebooks.stubs import as_written_answer, solved, unsolved_practice
 from course.support.text import clip
 
 _TEXT_MARK = re.compile(r'^<!-- text="(.*)" -->$', re.MULTILINE)
@@ -124,8 +124,7 @@ def _practice_cells(name: str, source: str, demo: str) -> Iterator[NotebookNode]
     yield new_cell("answer", f"answer-{name}", source)
     if demo.strip():
         yield new_cell("demo", f"demo-{name}", demo)
-    # The semicolon keeps the 0.0 points out of sight.
-    yield new_cell("check", f"check-{name}", f'check("{name}");')
+    yield new_cell("check", f"check-{name}", f'check("{name}")')
 
 
 def check_cell(name: str, points: float) -> NotebookNode:

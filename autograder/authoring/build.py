@@ -11,10 +11,10 @@ from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
 from autograder.authoring.assemble import assemble
-from autograder.authoring.stubs import solved, stubbed
 from autograder.catalogue import CHECKOUT, all_chapters
 from autograder.errors import UserError
 from autograder.learner.start import place_starters
+from autograder.notebooks.stubs import solved, stubbed
 from autograder.process import swapped
 from course.support.atomic import write_atomically
 from course.support.environment import SWITCH

@@ -108,6 +108,29 @@ def update(
 
 
 @app.command()
+def export(
+    to: Annotated[
+        Path, typer.Option(metavar="DIR", help="The package's folder, which also names it.")
+    ],
+    work: Annotated[
+        Path | None, typer.Argument(metavar="[WORK]", help="Default: work, or else here.")
+    ] = None,
+) -> None:
+    """Make a Python package of your answers, which runs without Loopbook.
+
+    A file that you have edited since the last export is never overwritten. The command exits with 1
+    if such a file has a new version to merge, or if the package cannot be imported.
+    """
+    from autograder.isolation.launcher import Launcher
+    from autograder.learner.export.command import export as export_answers
+
+    with plain_errors(), Launcher() as launcher:
+        lines, is_whole = export_answers(work or _default_folder(), to, launcher)
+    typer.echo("\n".join(lines))
+    raise typer.Exit(int(not is_whole))
+
+
+@app.command()
 def doctor() -> None:
     """Check the install, and try the live model if one is set. Exits with 1 if there is a fault."""
     from autograder.learner.doctor import examine

@@ -32,6 +32,13 @@ class CheckFailed(AssertionError):
         return str(self).splitlines()
 
 
+class _NoPoints(float):
+    """The 0.0 that practice earns. Under a report that says "passed", it would only puzzle."""
+
+    def _ipython_display_(self) -> None:
+        pass
+
+
 def check(name: str, points: float | None = None, *, waived: Iterable[str] = ()) -> float:
     """Grade the function or class called `name`, show the report, and return the points.
 
@@ -47,7 +54,7 @@ def check(name: str, points: float | None = None, *, waived: Iterable[str] = ())
     if report.status != "passed" and not is_optional and nbgrader_mode() == "validate":
         raise CheckFailed(str(report))
     show(report.page())
-    return report.points
+    return _NoPoints() if is_optional else report.points
 
 
 def check_hidden(name: str, points: float) -> float:

@@ -149,7 +149,8 @@ def imported_modules(statements: list[ast.stmt]) -> set[str]:
     """The top-level modules that they import, at any depth."""
     nodes = [node for statement in statements for node in ast.walk(statement)]
     names = [one.name for node in nodes if isinstance(node, ast.Import) for one in node.names]
-    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+    froms = [node for node in nodes if isinstance(node, ast.ImportFrom)]
+    names += [node.module or "" for node in froms if not node.level]
     return {name.partition(".")[0] for name in names}
 
 

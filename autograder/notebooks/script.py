@@ -36,16 +36,18 @@ class Script:
     # The number of each exercise's check cell. Without one, it is checked at the end.
     checked_at: dict[str, float]
     # For each name, the statements that bind or change it, whether or not they are run.
-    makers: "dict[str, list[_Unit]]"
+    makers: "dict[str, list[Unit]]"
     # The names that the set-up defines, and the learner's copy of it does not, or not alike.
     altered: set[str]
+    # Every statement, in order.
+    units: "list[Unit]"
 
     def needs(self, name: str, cell: float = math.inf) -> set[str]:
         """The global names that this one is made from up to that cell, and itself."""
         found, waiting = {name}, [name]
         while waiting:
             for unit in self.makers.get(waiting.pop(), ()):
-                new = _reads(unit.statement) - found if unit.cell <= cell else set()
+                new = read_names(unit.statement) - found if unit.cell <= cell else set()
                 found |= new
                 waiting += new
         return found
@@ -67,24 +69,30 @@ class Script:
 
 
 @dataclass(frozen=True, eq=False)
-class _Unit:
+class Unit:
     """A statement. One that is not `wanted` runs only if an answer needs what it makes."""
 
     statement: ast.stmt
     is_wanted: bool
-    cell: int
+    piece: Piece
+
+    @property
+    def cell(self) -> int:
+        """Its cell's number."""
+        return self.piece.number
 
 
 def script_of(notebook: SavedNotebook, pieces: list[Piece]) -> Script:
     """`pieces` are the notebook's `learners_code`."""
     names = [exercise.name for exercise in notebook.chapter.checked]
     placed = [
-        (piece, [_Unit(statement, is_wanted, piece.number) for statement, is_wanted in chosen])
+        (piece, [Unit(statement, is_wanted, piece) for statement, is_wanted in chosen])
         for piece, chosen in _cells(notebook, {piece.number: piece for piece in pieces}, names)
     ]
-    makers = _makers(unit for _, units in placed for unit in units)
+    every = [unit for _, units in placed for unit in units]
+    makers = _makers(every)
     checked_at = {name: _check_cell(notebook.cells, name, makers.get(name, [])) for name in names}
-    whole = Script([], checked_at, makers, _altered(notebook))
+    whole = Script([], checked_at, makers, _altered(notebook), every)
     needed = {unit for name in names for used in whole.needs(name) for unit in makers.get(used, ())}
     kept = [
         replace(piece, statements=[u.statement for u in units if u.is_wanted or u in needed])
@@ -113,12 +121,12 @@ def _cells(
         learners.update(*map(_binds, written))
 
 
-def _makers(units: Iterable[_Unit]) -> dict[str, list[_Unit]]:
-    makers: dict[str, list[_Unit]] = {}
+def _makers(units: Iterable[Unit]) -> dict[str, list[Unit]]:
+    makers: dict[str, list[Unit]] = {}
     for unit in units:
         for name in _binds(unit.statement):
             makers.setdefault(name, []).append(unit)
-        for name in _changed_names(unit.statement) & makers.keys():
+        for name in changed_names(unit.statement) & makers.keys():
             # To call a module's function is not to change the module.
             if not isinstance(makers[name][0].statement, _IMPORTS):
                 makers[name].append(unit)
@@ -152,7 +160,7 @@ def _of_a_demo(demo: Piece, added: list[ast.stmt], names: list[str]) -> _Chosen:
     old = [statement for statement in statements if ast.dump(statement) not in new]
     played = set(names).union(*map(_binds, old))
     chosen = [
-        (one, one not in old and (isinstance(one, DECLARATIONS) or not _reads(one) & played))
+        (one, one not in old and (isinstance(one, DECLARATIONS) or not read_names(one) & played))
         for one in statements
     ]
     # A definition counts at any depth, also where the lines around it cannot run.
@@ -170,7 +178,8 @@ def _held_back(statement: ast.stmt) -> list[ast.stmt]:
 
 
 @cache
-def _reads(statement: ast.stmt) -> frozenset[str]:
+def read_names(statement: ast.stmt) -> frozenset[str]:
+    """The global names that it reads, at once or when a function in it is called."""
     tree, flags = ast.Module([statement], []), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     with (
         suppress(SyntaxError, ValueError, RecursionError),
@@ -181,7 +190,7 @@ def _reads(statement: ast.stmt) -> frozenset[str]:
 
 
 @cache
-def _changed_names(statement: ast.stmt) -> set[str]:
+def changed_names(statement: ast.stmt) -> set[str]:
     """The names whose values it may change in place, as in `table[key] = 1` or `rows.clear()`."""
     names = set()
     for node in [] if isinstance(statement, DECLARATIONS) else ast.walk(statement):
@@ -195,7 +204,7 @@ def _changed_names(statement: ast.stmt) -> set[str]:
     return names
 
 
-def _check_cell(cells: list[Cell], name: str, makers: list[_Unit]) -> float:
+def _check_cell(cells: list[Cell], name: str, makers: list[Unit]) -> float:
     """The course's own, or else the last of the learner's that checks this exercise.
 
     Without any, it is the end, or just above an import of the reference that follows the answer.

@@ -8,8 +8,8 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.authoring.stubs import solved
 from autograder.catalogue import Chapter, Exercise, chapters, exercises, solution_cells
+from autograder.notebooks.stubs import solved
 
 FOLDER = Path(__file__).parent
 # The set that nothing has been tuned on.

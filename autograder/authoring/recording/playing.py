@@ -10,8 +10,8 @@ from typing import Any
 from openai import APIError
 
 from autograder.authoring.assemble import assemble
-from autograder.authoring.stubs import solved
 from autograder.catalogue import chapters
+from autograder.notebooks.stubs import solved
 from autograder.process import swapped
 from course import Chat, Trace, scripted, watch
 from course.support.environment import SWITCH

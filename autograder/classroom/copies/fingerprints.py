@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
-from autograder.authoring.stubs import solved
 from autograder.catalogue import Chapter, solution_cells
 from autograder.notebooks.program import DECLARATIONS, bound_names, imported_modules, parse
 from autograder.notebooks.reader import master
+from autograder.notebooks.stubs import solved
 
 # How many nodes of syntax make one run.
 RUN = 5

@@ -5,7 +5,6 @@ from pathlib import Path
 import nbformat
 
 from autograder.authoring.assemble import assemble
-from autograder.authoring.stubs import solved
 from autograder.catalogue import Chapter, Exercise, chapters, exercises
 from autograder.classroom.grading.runner import Runner
 from autograder.classroom.store.assignment import Assignment, hidden_files
@@ -16,6 +15,7 @@ from autograder.errors import UserError
 from autograder.isolation.supervisor import Marked
 from autograder.notebooks.program import typed_references
 from autograder.notebooks.reader import SavedNotebook, parse_notebook
+from autograder.notebooks.stubs import solved
 
 _COPIES = ".checks"
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from autograder.authoring.stubs import solved
 from autograder.catalogue import Chapter
 from autograder.classroom.marking.slips import (
     COMMENT,
@@ -31,6 +30,7 @@ from autograder.classroom.store.spreadsheet import ExportRow, for_people
 from autograder.errors import UserError
 from autograder.notebooks.cells import Cell
 from autograder.notebooks.reader import read_notebook
+from autograder.notebooks.stubs import solved
 from course.support.atomic import write_atomically
 from course.support.json_data import Json
 from course.support.text import count, encodable

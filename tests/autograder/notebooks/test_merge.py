@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.authoring.assemble import assemble, new_cell
-from autograder.authoring.stubs import stubbed
 from autograder.catalogue import CHECKOUT, Chapter, chapters
 from autograder.notebooks.merge import merged
 from autograder.notebooks.program import learners_code
 from autograder.notebooks.reader import master, parse_notebook
+from autograder.notebooks.stubs import stubbed
 from tests.notebooks import cell, code, reference, save
 
 RELEASED = CHECKOUT / "tests" / "released" / "0.1" / "starter" / "01_loop.ipynb"

@@ -6,9 +6,9 @@ from importlib import import_module
 import pytest
 
 from autograder import grade
-from autograder.authoring.stubs import unsolved_practice
 from autograder.catalogue import CHECKOUT, all_chapters, all_exercises, chapters
 from autograder.checking.kinds import KINDS
+from autograder.notebooks.stubs import unsolved_practice
 from autograder.stages.practice import version_of
 from tests.notebooks import answer, namespace, reference
 

@@ -1,0 +1,1 @@
+"""`loopbook export`: a learner's answers as a Python package of their own."""

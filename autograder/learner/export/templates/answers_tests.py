@@ -1,0 +1,119 @@
+import json
+
+from openai.types.chat import ChatCompletion
+from package import (
+    Action,
+    Plan,
+    Step,
+    Verdict,
+    ask,
+    mcp_toolbox,
+    parse_step,
+    parse_todos,
+    pass_hat_k,
+    run_agent,
+    run_plan_and_execute,
+    run_react,
+    run_reflection,
+    run_workflow,
+    safe_calculate,
+    schedule,
+)
+from package.my_tools import TOOLS
+
+from course import Task, Trial
+
+
+def scripted(*replies):
+    """A `chat` that gives these replies in order: a text, or a tool's name with its arguments."""
+    left = list(replies)
+
+    def chat(**request):
+        chat.requests.append(json.dumps(request, default=str))
+        message = {"role": "assistant", "content": left.pop(0)}
+        if isinstance(message["content"], tuple):
+            name, arguments = message["content"]
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            call = {"id": f"call_{len(left)}", "type": "function", "function": function}
+            message |= {"content": None, "tool_calls": [call]}
+        choice = {"index": 0, "finish_reason": "stop", "message": message}
+        return ChatCompletion(
+            id="1", created=0, model="scripted", object="chat.completion", choices=[choice]
+        )
+
+    chat.requests = []
+    return chat
+
+
+def test_the_example_tool():
+    assert TOOLS["weekday"](date="2031-03-14") == "Friday"
+
+
+def test_ask():
+    assert ask(scripted("Paris."), "What is the capital of France?") == "Paris."
+
+
+def test_run_agent():
+    chat = scripted(("weekday", {"date": "2031-03-14"}), "At the end of the week.")
+    result = run_agent(chat, "When is 2031-03-14?", TOOLS)
+    assert (result.answer, result.status) == ("At the end of the week.", "answered")
+    assert "Friday" in chat.requests[1]
+
+
+def test_run_react():
+    again = ("weekday", {"date": "2031-03-14"})
+    assert run_react(scripted(again, again, again), "When?", TOOLS).status == "stuck"
+
+
+def test_parse_step():
+    assert parse_step("Thought: Hm.\nAction: weekday[2031-03-14]") == Action(
+        "weekday", "2031-03-14"
+    )
+
+
+def test_run_plan_and_execute():
+    step = Step(id=1, description="Find the day", tool="weekday", args={"date": "2031-03-14"})
+    chat = scripted(Plan(steps=[step]).model_dump_json(), "It is a Friday.")
+    assert run_plan_and_execute(chat, "When?", TOOLS).results == {1: "Friday"}
+
+
+def test_run_reflection():
+    def judge(draft):
+        return Verdict(True, 10) if len(draft) < 10 else Verdict(False, 3, "Be brief.")
+
+    assert run_reflection(scripted("Far too long.", "Short."), "Write.", judge).answer == "Short."
+
+
+def test_parse_todos():
+    assert [todo.text for todo in parse_todos(["Pack", "Leave"])] == ["Pack", "Leave"]
+
+
+def test_schedule():
+    steps = [Step(id=1, description="Pack"), Step(id=2, description="Leave", depends_on=[1])]
+    assert schedule(Plan(steps=steps)) == [[1], [2]]
+
+
+def test_safe_calculate():
+    assert safe_calculate("(3 + 4) * 2") == 14
+
+
+def test_mcp_toolbox():
+    class Client:
+        def list_tools(self):
+            return [{"name": "greet", "description": "Greet.", "inputSchema": {"type": "object"}}]
+
+        def call_tool(self, name, arguments):
+            return {"content": [{"type": "text", "text": "Hello."}]}
+
+    assert mcp_toolbox(Client())["greet"]() == "Hello."
+
+
+def test_run_workflow():
+    nodes = {"double": lambda state: {"n": 2 * state["n"]}}
+    result = run_workflow(nodes, {"START": "double", "double": "END"}, {"n": 3})
+    assert (result.status, result.state) == ("finished", {"n": 6})
+
+
+def test_pass_hat_k():
+    task = Task("How many?", 3)
+    assert pass_hat_k([Trial(task, True), Trial(task, False)], 1) == 0.5
