@@ -41,7 +41,7 @@ def _trap(*arguments: object, **keywords: object) -> None:
 
 @contextmanager
 def trapped(exercise: Exercise) -> Iterator[list[str]]:
-    """Make the reference and its twins unusable under any name. The list names those called."""
+    """Make the reference, its twins and its warm-ups' unusable. The list names those called."""
     own = [
         one
         for one in functions_of(exercise.reference)
@@ -50,6 +50,9 @@ def trapped(exercise: Exercise) -> Iterator[list[str]]:
     names = dict.fromkeys(own, exercise.name)
     for twin in exercise.twins:
         names[pkgutil.resolve_name(twin)] = twin.partition(":")[2].removesuffix(".__init__")
+    for warmup in [] if exercise.form else all_chapters()[exercise.chapter].practice:
+        if warmup.form == "warmup":
+            names[warmup.reference] = warmup.name
     originals = {function: function.__code__ for function in names}
     _sprung.clear()
     try:
