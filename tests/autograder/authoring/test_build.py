@@ -48,6 +48,16 @@ def test_each_cell_needs_a_name_of_its_own(monkeypatch, tmp_path, old, new, says
         assemble(chapters()["01_loop"], str)
 
 
+def test_the_glossary_has_each_chapters_terms_and_each_only_once(monkeypatch, tmp_path):
+    [page] = assemble(all_chapters()["glossary"], str).cells
+    assert (
+        "| step limit | The most" in page.source and "| [10](10_evaluation.ipynb) |" in page.source
+    )
+    rewrite(monkeypatch, tmp_path, "| stop sequence |", "| Step limit |")
+    with pytest.raises(UserError, match="defines 'step limit', as another does"):
+        assemble(all_chapters()["glossary"], str)
+
+
 def test_a_quiz_is_markdown_in_which_html_stays_text():
     page = expand_quizzes("```quiz\nIs `a<b` *so*?\n+ <b>Yes</b> :: **It** is.\n```")
     assert "Is <code>a&lt;b</code> <em>so</em>?" in page

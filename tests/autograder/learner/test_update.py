@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import nbformat
 import pytest
 
-from autograder.catalogue import chapters
+from autograder.catalogue import all_chapters, chapters
 from autograder.notebooks.cells import digest
 from tests.notebooks import cell, code, insert, reference, save, scratch, starter
 from tests.provider import Provider, serving
@@ -47,7 +47,7 @@ def update(loopbook, tmp_path):
 def test_start_never_overwrites(loopbook, tmp_path):
     (tmp_path / "01_loop.ipynb").write_text("mine", encoding="utf-8")
     assert loopbook("start", tmp_path, "--no-open").exit_code == 0
-    assert sorted(file.stem for file in tmp_path.iterdir()) == list(chapters())
+    assert sorted(file.stem for file in tmp_path.iterdir()) == list(all_chapters())
     assert (tmp_path / "01_loop.ipynb").read_text(encoding="utf-8") == "mine"
     assert "is a file" in loopbook("start", tmp_path / "01_loop.ipynb", "--no-open").stderr
 

@@ -10,7 +10,7 @@ from autograder.catalogue import CHECKOUT, all_chapters, all_exercises, chapters
 from autograder.checking.kinds import KINDS
 from autograder.notebooks.stubs import unsolved_practice
 from autograder.stages.practice import version_of
-from tests.notebooks import answer, namespace, reference
+from tests.notebooks import answer, edited, namespace, reference
 
 PRACTICE = [one for one in all_exercises().values() if one.form]
 OTHER_STYLES = [
@@ -63,6 +63,14 @@ def test_the_starter_is_not_begun_and_gives_nothing_away(exercise):
 def test_a_function_that_does_nothing_fails(exercise):
     source = f"def {exercise.name}(*arguments, **keywords):\n    return None"
     assert graded(exercise.name, source).status == "failed"
+
+
+def test_a_graded_answer_that_calls_the_courses_warm_up_earns_nothing():
+    source = "from solutions.practice.react import warmup_sections as theirs\n"
+    report = graded(
+        "parse_step", source + edited("parse_step", "    form = ", "    theirs(text)\n    form = ")
+    )
+    assert report.points == 0 and "calls the course's own warmup_sections" in said(report)
 
 
 @each("mend")

@@ -6,8 +6,8 @@ import pytest
 
 from autograder import grade
 from autograder.authoring.assemble import assemble
-from autograder.authoring.stubs import solved
 from autograder.catalogue import all_chapters
+from autograder.notebooks.stubs import solved
 from tests.mistakes.wrong import wrong
 from tests.notebooks import answer, namespace
 
