@@ -145,8 +145,8 @@ def doctor() -> None:
 
 @app.command()
 def build(
-    chapters: Annotated[
-        list[str] | None, typer.Argument(metavar="[CHAPTER]...", help="Such as 02. Default: all.")
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="CHAPTER", help="Such as 02. Default: all.")
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Only say what is stale.")] = False,
 ) -> None:
@@ -155,7 +155,7 @@ def build(
 
     with plain_errors():
         if not check:
-            for path in builder.build(chapters or []):
+            for path in builder.build(only or []):
                 typer.echo(f"built {path.parent.name}/{path.name}")
         elif stale := builder.stale():
             names = ", ".join(f"{path.parent.name}/{path.name}" for path in stale)
