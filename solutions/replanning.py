@@ -181,7 +181,8 @@ def run_replanning(
     on_state: Callable[[Step, str], object] | None = None,
 ) -> PlanResult:
     """Run a plan step by step, and let the planner or a person change it on the way."""
-    if unknown := set(irreversible) - set(tools):
+    unknown = set(irreversible) - set(tools)
+    if unknown:
         raise ValueError(f"irreversible is a list of tools' names, and {min(unknown)!r} is none.")
     # Write a small function for each box of the diagram, and then a loop that follows its arrows.
     ### BEGIN SOLUTION

@@ -54,7 +54,12 @@ def difference(what: str, got: object, wanted: object) -> str:
 
 
 def misplaced(
-    got: Sequence[Any], wanted: Sequence[Any], noun: str, show: Callable[[Any], str]
+    got: Sequence[Any],
+    wanted: Sequence[Any],
+    noun: str,
+    show: Callable[[Any], str],
+    *,
+    as_index: bool = False,
 ) -> tuple[int, str]:
     """Where two sequences part, and what is missing, extra or out of order there.
 
@@ -64,7 +69,8 @@ def misplaced(
     pairs = enumerate(zip(got, wanted, strict=False))
     at = next((n for n, pair in pairs if not same(*pair)), min(len(have), len(want)))
     extra, missing = Counter(have) - Counter(want), Counter(want) - Counter(have)
-    place, sizes = f"{noun} {at + 1}", f"{count(len(have), noun)}, and should have {len(want)}"
+    place = f"{noun} [{at}]" if as_index else f"{noun} {at + 1}"
+    sizes = f"{count(len(have), noun)}, and should have {len(want)}"
     if at == len(have) or (at < len(want) and want[at] in missing and have[at] not in extra):
         return at, f"has {sizes}. It lacks {place}: {show(wanted[at])}."
     if at == len(want) or (have[at] in extra and want[at] not in missing):
@@ -81,7 +87,8 @@ def _first(got: Any, wanted: Any, path: str) -> tuple[str, str]:
     if isinstance(got, str) and isinstance(wanted, str):
         return path, _in_text(str.__str__(got), wanted)
     if _is_list(got) and _is_list(wanted):
-        at, fault = misplaced(got, wanted, "item", short)
+        # A path counts from 0, and one sentence must not count in two ways.
+        at, fault = misplaced(got, wanted, "item", short, as_index="[" in path)
         return (path, fault) if fault else _first(got[at], wanted[at], f"{path}[{at}]")
     if isinstance(got, dict) and isinstance(wanted, dict):
         return _in_mapping(got, wanted, path, "[{!r}]")

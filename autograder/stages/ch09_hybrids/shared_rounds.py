@@ -29,7 +29,7 @@ WITH_TOOLS = Rule(
     ),
 )
 ONE_DRAFT = Rule("One call, without `tools=`, writes a draft")
-A_JUDGE = Rule("`make_judge(chat, context)` makes a judge")
+A_JUDGE = Rule("`make_judge(chat, context)` makes a judge ... Call that judge with the draft")
 PASSED = Rule("A draft that passes is the answer")
 NEW_ROUND = Rule("A draft that passes is the answer ... If it fails, begin a new round")
 ALL_TOLD = Rule("Each round has four parts. Every one of them is told")

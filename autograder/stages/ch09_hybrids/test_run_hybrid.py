@@ -79,7 +79,7 @@ def play(run_hybrid, one_tool, trace):
     return play
 
 
-@stage(1, Rule("Each round has four parts ... A draft that passes is the answer"))
+@stage(1, Rule("Each round has four parts ... Call that judge ... A draft that passes is the answer"))
 def test_one_round_can_be_enough(run_hybrid, play, tools, trace, token):
     """The plan has steps 3, 7 and 12, and the first one's agent uses a tool. The draft passes."""
     task, text = f"Trip to {{city}}, {token('task')}", f"Go, {token('draft')}."
@@ -110,7 +110,7 @@ def test_one_round_can_be_enough(run_hybrid, play, tools, trace, token):
             expect(word in context, f"The judge's context should hold {what}, but lacks {word!r}.")
     for number, known in [(1, 0), (2, 0), (4, 1), (5, 2), (6, 3), (7, 3)]:
         expect_knows(trace, number, task, *found[:known])
-    with Rule("makes a judge, where `context` is ... A draft that passes is the answer"):
+    with A_JUDGE:
         expect_sent(trace, 7, "the draft", text)
     with PASSED:
         expect_result(result, text, "answered")

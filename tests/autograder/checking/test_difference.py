@@ -25,6 +25,7 @@ def plan(tool):
             "has 8 items, and should have 9. It lacks item 5: 'item number 4'.",
         ),
         ([*LONG, LONG[0]], LONG, "Its item 10 is one too many, as a repeat: 'item number 0'."),
+        ([[1], [2, 3]], [[1], [3]], "[1] has 2 items, and should have 1. Its item [0] is one too"),
         (LONG[::-1], LONG, "out of order: 'item number 8' comes before 'item number 0'"),
         ({"a": LONG}, {"a": LONG, "b": 1}, "lacks the key 'b', for 1."),
         ({"a": LONG, "b": 1}, {"a": LONG}, "has a key too many: 'b'"),

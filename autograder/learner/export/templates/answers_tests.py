@@ -15,6 +15,8 @@ from package import (
     run_plan_and_execute,
     run_react,
     run_reflection,
+    run_replanning,
+    run_text_react,
     run_workflow,
     safe_calculate,
     schedule,
@@ -71,6 +73,12 @@ def test_parse_step():
     )
 
 
+def test_run_text_react():
+    chat = scripted("Action: weekday[2031-03-14]", "Final Answer: At the end of the week.")
+    assert run_text_react(chat, "When?", TOOLS).answer == "At the end of the week."
+    assert "Friday" in chat.requests[1]
+
+
 def test_run_plan_and_execute():
     step = Step(id=1, description="Find the day", tool="weekday", args={"date": "2031-03-14"})
     chat = scripted(Plan(steps=[step]).model_dump_json(), "It is a Friday.")
@@ -91,6 +99,13 @@ def test_parse_todos():
 def test_schedule():
     steps = [Step(id=1, description="Pack"), Step(id=2, description="Leave", depends_on=[1])]
     assert schedule(Plan(steps=steps)) == [[1], [2]]
+
+
+def test_run_replanning():
+    step = Step(id=1, description="Find the day", tool="weekday", args={"date": "soon"})
+    abort = json.dumps({"decision": "abort", "reason": "There is no date."})
+    result = run_replanning(scripted(Plan(steps=[step]).model_dump_json(), abort), "When?", TOOLS)
+    assert (result.answer, result.status) == ("There is no date.", "aborted")
 
 
 def test_safe_calculate():
