@@ -18,7 +18,8 @@ def expand_tables(markdown: str) -> str:
 
 def _kinds() -> list[str]:
     rows = [f'| `"{kind}"` | {meaning} |' for kind, meaning in KINDS.items()]
-    return ["| Kind | In that call, the model |", "|---|---|", *rows]
+    counted = "Count model calls, as the numbers in the view's margin do, and not tool calls."
+    return ["| Kind | In that call, the model |", "|---|---|", *rows, "", counted]
 
 
 def _glossary() -> list[str]:

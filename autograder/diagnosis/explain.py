@@ -33,7 +33,11 @@ from course.viewer.narration.row import Row
 MAX_ROWS = 18
 PRINTED_LINES = 6
 MAX_SENTENCE = 3000
-KEPT_STATE = "Your code keeps state between runs: it used a word that only an earlier run had."
+KEPT_STATE = "Your code keeps state between runs: a text from an earlier run turned up in this one."
+OWN_SCRIPT_ENDED = (
+    "A script in your test ran out: a right version makes one more call than it has replies for. "
+    "Add a reply, or give the script repeat=True."
+)
 
 
 def explain(
@@ -44,7 +48,7 @@ def explain(
 ) -> Failure:
     """With a `recorder` of the run, the learner's lines come with their values.
 
-    `noticed` are the statements at which ruff saw something.
+    `noticed` are the statements on which there is a note.
     """
     seen, subject = _seen(evidence, code), evidence.subject
     failure, mark = _what_happened(seen, evidence, code)
@@ -124,6 +128,8 @@ def _what_happened(seen: Seen, evidence: Evidence, code: Code) -> tuple[Failure,
         return replace(failure, happened=error.happened), error.at
     if isinstance(error, ScriptEnded):
         happened = f"Your code made model call {len(calls)}. The run should have been over by then."
+        if evidence.subject and evidence.subject.exercise.form == "break":
+            happened = OWN_SCRIPT_ENDED
         return replace(failure, happened=happened), len(calls)
     if isinstance(error, Stopped | SystemExit):
         happened, cause = explain_stop(error, evidence.run)

@@ -66,6 +66,10 @@ def grade_announced(
         # The points are settled. Code that is too odd to trace still gets its first report.
         logging.getLogger(__name__).debug("The traced run failed.", exc_info=True)
         return report
+    if looked_at is not best and _rows(looked_at) != _rows(best):
+        names = " and ".join(looked_at.loan.names)
+        shown = f"It is shown with the reference {names}, and fails in the same way with yours."
+        failure = replace(failure, scenario=f"{failure.scenario} {shown}")
     first = best.failed[0]
     outcomes = [replace(o, failure=failure) if o.check == first else o for o in report.outcomes]
     return replace(report, outcomes=outcomes)
@@ -106,6 +110,10 @@ def _best(
 
 def _told(attempt: _Attempt) -> tuple[list[str], str]:
     return attempt.failed, attempt.report.failure.happened if attempt.report.failure else ""
+
+
+def _rows(attempt: _Attempt) -> list[str]:
+    return [*map(str, attempt.report.failure.rows)] if attempt.report.failure else []
 
 
 def _marked(announce: Announce, mark: str) -> Announce:

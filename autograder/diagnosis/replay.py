@@ -11,7 +11,7 @@ from autograder.catalogue import Exercise
 from autograder.checking.plugin import Check, Evidence
 from autograder.checking.suite import visit_checks
 from autograder.checking.watchdog import OutOfTime, Stopped
-from autograder.diagnosis.code.lint import lint
+from autograder.diagnosis.code.notes import notes_on
 from autograder.diagnosis.code.source import Code
 from autograder.diagnosis.code.tracing import Recorder
 from autograder.diagnosis.explain import explain
@@ -37,7 +37,7 @@ def replayed(
     assert outcome.failure and first.subject
     failure, error, code = outcome.failure, first.run.error, Code(exercise.chapter, answer)
     is_endless = isinstance(error, OutOfTime)
-    noticed = lint(code)
+    noticed = notes_on(code, exercise.chapter)
     skipped = first.subject.settled_calls
 
     def visit(check: Check) -> None:

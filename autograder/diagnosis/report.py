@@ -56,12 +56,17 @@ class Failure:
     # A mistake that a test on the evidence has confirmed, or else the statement's sentence.
     cause: str = ""
     rule: str = ""
-    # What ruff's bug rules saw.
+    # What can be seen without running the code.
     noticed: list[str] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     printed: str = ""
     # The learner's functions in the traceback.
     functions: list[str] = field(default_factory=list)
+
+    @property
+    def rule_heading(self) -> str:
+        """A crash may have nothing to do with the rule that its check was to test."""
+        return "This check is about:" if self.kind == "crash" else "The rule:"
 
     @property
     def excerpts(self) -> list[tuple[str, list[Line]]]:
@@ -76,7 +81,7 @@ class Failure:
             _wrap(f"{self.happened}\n{self.advice}"),
             *("\n".join([heading, *map(str, lines)]) for heading, lines in self.excerpts),
             self.cause and _wrap(f"Likely cause: {self.cause}"),
-            self.rule and _wrap(f"The rule: {self.rule}"),
+            self.rule and _wrap(f"{self.rule_heading} {self.rule}"),
             self.noticed and _wrap("\n".join(["Also noticed:", *self.noticed])),
             self.rows and "\n".join(["The run:", *map(str, self.rows)]),
             self.printed and "Printed during the check:\n" + textwrap.indent(self.printed, "    "),

@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from types import FrameType
 
 from autograder.checking.watchdog import is_learners
-from autograder.diagnosis.code.source import Code, Statement
+from autograder.diagnosis.code.source import Code, Statement, binds
+from autograder.diagnosis.code.values import stored
 from autograder.diagnosis.error_text import last_line
 
+_OF_A_TEXT = f"({'|'.join(name for name in dir(str) if name[0] != '_')})"
 # A pattern for the error's last line, one for the learner's statement, and what the two prove.
 _SIGNS = [
     (
@@ -29,6 +31,16 @@ _SIGNS = [
         r"'(ChatCompletion|Choice)' object has no attribute '(content|tool_calls|message)'",
         "",
         "The reply is inside the response: `chat(...).choices[0].message`.",
+    ),
+    (
+        rf"'ChatCompletionMessage' object has no attribute '{_OF_A_TEXT}'|got 'ChatCompletionMes",
+        "",
+        "That is the whole reply, where a text is needed. Its text is its `content`.",
+    ),
+    (
+        rf"'NoneType' object has no attribute '{_OF_A_TEXT}'|bytes-like object, got 'NoneType'",
+        r"\bcontent\b(?! or)",
+        'A text is needed there, and a reply\'s content can be `None`. `content or ""` never is.',
     ),
     (
         r"ToolCall' object has no attribute '(name|arguments)'",
@@ -90,6 +102,8 @@ def slip_behind(error: BaseException, code: Code) -> str:
         return _by_position(frame.f_globals.get(called[1]))
     if statement and re.search(r"values to unpack|cannot unpack", said):
         return _without_items(statement, error)
+    if statement and re.search(r"'str' object has no attribute|on dataclass instances", said):
+        return _a_key_for_a_value(statement, error)
     return ""
 
 
@@ -99,13 +113,18 @@ def _unknown_name(name: str, frame: FrameType, statement: Statement | None, is_l
         near = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
         if name in frame.f_code.co_freevars:
             return ""
+        if _is_a_field(name, frame, statement):
+            return (
+                f"Nothing is called `{name}` here. What methods share is `self.{name}`, both where "
+                "it is assigned and where it is read."
+            )
         if near:
             return f"Nothing is called `{name}` here. The nearest name that exists is `{near[0]}`."
         return f"Nothing is called `{name}` here: no import, cell or line that has run defines it."
     local = f"Your function assigns to `{name}`, which makes it a new local variable, with no value"
     outer = statement.function if statement else None
     while outer and (outer := outer.function):
-        if any(_binds(one, name) for one in outer.cell.statements if outer in (one, one.function)):
+        if any(binds(one, name) for one in outer.cell.statements if outer in (one, one.function)):
             return f"{local} yet. To use the outer function's, begin with `nonlocal {name}`."
     if name in frame.f_globals:
         return f"{local} yet. It hides the `{name}` from outside the function."
@@ -117,12 +136,37 @@ def _unknown_name(name: str, frame: FrameType, statement: Statement | None, is_l
     return ""
 
 
-def _binds(statement: Statement, name: str) -> bool:
-    return any(
-        (isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store))
-        or (isinstance(node, ast.arg) and node.arg == name)
-        for node in statement.nodes
-    )
+def _is_a_field(name: str, frame: FrameType, statement: Statement | None) -> bool:
+    """Whether this is a method, whose object has that name or whose class assigns to it."""
+    if "self" not in frame.f_locals or not statement:
+        return False
+    own = [one for one in statement.cell.statements if one.owner == statement.owner]
+    return name in stored(frame.f_locals["self"]) or any(binds(one, name) for one in own)
+
+
+def _a_key_for_a_value(statement: Statement, error: BaseException) -> str:
+    names = _names_at(error)
+    loops = [node for one in [statement, *statement.around] for node in one.nodes]
+    for node in loops:
+        match node:
+            case (
+                ast.For(target=ast.Name(id=key), iter=ast.Name(id=name))
+                | ast.comprehension(target=ast.Name(id=key), iter=ast.Name(id=name))
+            ) if issubclass(type(names.get(name)), Mapping) and type(names.get(key)) is str:
+                if re.search(
+                    rf"\b{key}\.{getattr(error, 'name', '')}\b|replace\({key},", statement.text
+                ):
+                    return (
+                        f"A loop over `{name}` gives only its names, so `{key}` is a text. For "
+                        f"what it holds, use `{name}.values()`."
+                    )
+    return ""
+
+
+def _names_at(error: BaseException) -> dict[str, object]:
+    # A comprehension has a frame of its own, inside the one that knows the name.
+    frames = [one for one, _ in traceback.walk_tb(error.__traceback__) if is_learners(one)]
+    return {name: value for frame in frames[-2:] for name, value in frame.f_locals.items()}
 
 
 def _by_position(function: object) -> str:
@@ -133,9 +177,7 @@ def _by_position(function: object) -> str:
 
 
 def _without_items(statement: Statement, error: BaseException) -> str:
-    # A comprehension has a frame of its own, inside the one that knows the name.
-    frames = [one for one, _ in traceback.walk_tb(error.__traceback__) if is_learners(one)]
-    names = {name: value for frame in frames[-2:] for name, value in frame.f_locals.items()}
+    names = _names_at(error)
     for node in statement.nodes:
         match node:
             case (

@@ -43,6 +43,20 @@ def primer_fetch_number(fetch: Callable[[], str]) -> int:
     ### END SOLUTION
 
 
+# %% primer_as_list
+def primer_as_list(value: object) -> list[str]:
+    """A text, None or a list of texts, as a list of texts."""
+    ### BEGIN SOLUTION
+    if isinstance(value, str):
+        return [value]
+    if value is None:
+        return []
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return value
+    raise ValueError("Give a text, or a list of texts.")
+    ### END SOLUTION
+
+
 # %% primer_minutes
 def primer_minutes(text: str) -> int | None:
     """The minutes in a time such as 2h15m, or None for any other text."""
@@ -93,6 +107,23 @@ def primer_numbered(function: Callable[..., str]) -> Callable[..., str]:
     ### END SOLUTION
 
 
+# %% primer_Basket
+class primer_Basket:
+    """Keeps the items that are added to it."""
+
+    def __init__(self) -> None:
+        ### BEGIN SOLUTION
+        self.items: list[str] = []
+        ### END SOLUTION
+
+    def add(self, item: str) -> int:
+        """Keep one more item, and say how many there are."""
+        ### BEGIN SOLUTION
+        self.items.append(item)
+        return len(self.items)
+        ### END SOLUTION
+
+
 # %% primer_look_up_all
 def primer_look_up_all(look_up: Callable[[str], str], cities: list[str]) -> dict[str, str]:
     """Look up all the cities at the same time, and return each one's result."""
@@ -100,6 +131,20 @@ def primer_look_up_all(look_up: Callable[[str], str], cities: list[str]) -> dict
     with ThreadPoolExecutor(max_workers=4) as pool:
         results = list(pool.map(look_up, cities))
     return dict(zip(cities, results, strict=True))
+    ### END SOLUTION
+
+
+# %% primer_work_out
+def primer_work_out(node: Any) -> int:
+    """The value of a number, or of a list such as ["+", 2, ["*", 3, 4]]."""
+    ### BEGIN SOLUTION
+    if isinstance(node, int):
+        return node
+    left = primer_work_out(node[1])
+    right = primer_work_out(node[2])
+    if node[0] == "+":
+        return left + right
+    return left * right
     ### END SOLUTION
 
 

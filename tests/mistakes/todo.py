@@ -7,6 +7,7 @@ JOIN = "tools = tools | Toolbox([todo_list.update_todos])"
 # fmt: off
 WRONG = [
     wrong("parse_todos", "unrecognised items count as done", "you do not recognise is open", DONE, 'done=box != "[ ]"'),
+    wrong("parse_todos", "every empty box is taken out", "takes out every box", "line.removeprefix(box)", '(line[3:] if "x" in box.lower() else line.replace("[ ]", ""))'),
     wrong("parse_todos", "bullets hide the box", "strip_bullet", "map(strip_bullet,", "map(str.strip,"),
     wrong("parse_todos", "a box anywhere counts", "only at the start", DONE, 'done="[x]" in line.lower()'),
     wrong("parse_todos", "JSON text is taken for a line", "list inside a text", " and looks_like_json(value)", " and False"),

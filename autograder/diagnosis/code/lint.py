@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 
@@ -10,7 +11,6 @@ from ruff import find_ruff_bin
 from autograder.diagnosis.code.source import Code, SourceCell, Statement
 from course.support.text import clip
 
-MAX_NOTES = 3
 SECONDS = 5
 # `{}` stands for the piece of code that ruff marks. Each sentence is true wherever its rule fires.
 _RULES = {
@@ -22,6 +22,7 @@ _RULES = {
     "B018": "{} is worked out, and nothing uses the result.",
     "B020": "The loop's variable {} has the name of what the loop goes through.",
     "B023": "This function reads {} when it is called. By then, the loop may have moved on.",
+    "B025": "An earlier `except` takes this error. One raised inside it needs a `try` of its own.",
     "B030": "`except` with {} catches only one of them. For several, use a tuple.",
     "B909": "{} changes a collection while a loop goes through it.",
     "E722": "A bare `except:` catches everything, even Interrupt.",
@@ -42,14 +43,18 @@ _RULES = {
 }
 
 
-def lint(code: Code) -> dict[Statement, str]:
-    """The first few notes, one for each statement. There are none if ruff cannot be run."""
-    notes: dict[Statement, str] = {}
+def lint(code: Code) -> Iterator[tuple[Statement, int, str]]:
+    """Each note with its statement and its line. There are none if ruff cannot be run."""
     for cell in dict.fromkeys(statement.cell for statement in code.statements):
         for line, note in _findings(cell):
             if (statement := cell.at.get(line)) and statement in code.statements:
-                notes.setdefault(statement, f"Line {line} of {statement.owner}: {note}")
-    return dict(list(notes.items())[:MAX_NOTES])
+                yield statement, line, note + _in_a_method(statement, note)
+
+
+def _in_a_method(statement: Statement, note: str) -> str:
+    unused = re.fullmatch(_RULES["F841"].format(r"`(\w+)`"), note)
+    is_a_method = statement.function and re.match(r"def \w+\(self\b", statement.function.text)
+    return f" An object keeps only `self.{unused[1]}`." if unused and is_a_method else ""
 
 
 def _findings(cell: SourceCell) -> Iterator[tuple[int, str]]:

@@ -6,10 +6,11 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from autograder.diagnosis.code.comparisons import settled_comparisons
 from autograder.diagnosis.code.source import Statement
 from autograder.diagnosis.code.steps import TracedStep
 from autograder.diagnosis.code.tracing import Recorder
-from course import Decision, Result, Todo, Verdict
+from course import Decision, Result, Todo, Tool, Toolbox, Verdict
 from course.support.text import clip
 
 _COLLECTIONS = (list, dict, set, deque)
@@ -90,8 +91,10 @@ def _outlives(step: TracedStep) -> Iterator[str]:
 
 
 def _letter_by_letter(step: TracedStep) -> Iterator[str]:
+    # Behind an `and`, an `or` or an `if`, the loop may not have run.
+    is_sure = not any(isinstance(one, ast.BoolOp | ast.IfExp) for one in step.statement.nodes)
     for node in step.statement.nodes:
-        if not isinstance(node, ast.For | ast.comprehension):
+        if not (isinstance(node, ast.For) or (isinstance(node, ast.comprehension) and is_sure)):
             continue
         is_meant = re.fullmatch(r"c|ch|char\w*|letter", ast.unparse(node.target))
         if type(_object(step, node.iter)) is str and not is_meant:
@@ -108,6 +111,16 @@ def _error_returned(step: TracedStep) -> Iterator[str]:
     value = step.returned
     if value and issubclass(type(value.object), BaseException) and step.call.caller is None:
         yield "this returns the error as a value, and does not raise it"
+
+
+def _dict_by_position(step: TracedStep) -> Iterator[str]:
+    for node in step.statement.nodes if step.raised else []:
+        match node:
+            case ast.Call(called, [given], []) if type(_object(step, given)) is dict:
+                box = _object(step, called.value) if isinstance(called, ast.Subscript) else None
+                if type(box) is Toolbox or type(_object(step, called)) is Tool:
+                    name = ast.unparse(given)
+                    yield f"the whole dict is one argument here, and **{name} would spread it out"
 
 
 def _overwritten(step: TracedStep) -> Iterator[str]:
@@ -130,4 +143,6 @@ _TESTS: list[Callable[[TracedStep], Iterator[str]]] = [
     _letter_by_letter,
     _function_as_text,
     _error_returned,
+    _dict_by_position,
+    settled_comparisons,
 ]

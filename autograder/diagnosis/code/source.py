@@ -178,6 +178,16 @@ def inside(statement: Statement) -> Iterator[Statement]:
     return (one for one in statement.cell.statements if statement in one.around)
 
 
+def binds(statement: Statement, name: str) -> bool:
+    """Whether it gives that name a value, as a variable, a parameter or a definition."""
+    return any(
+        (isinstance(node, ast.Name) and node.id == name and _is_stored(node))
+        or (isinstance(node, ast.arg) and node.arg == name)
+        or (getattr(node, "asname", None) or getattr(node, "name", None)) == name
+        for node in statement.nodes
+    )
+
+
 @cache
 def _given_text(chapter: Chapter) -> str:
     """The chapter's locked cells and its demos."""

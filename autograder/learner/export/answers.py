@@ -39,7 +39,16 @@ class Work:
     @cached_property
     def faults(self) -> dict[str, str]:
         """What to say of each exercise that does not pass as the learner's own code stands."""
-        return {one.name: fault for one in self.reports if (fault := _fault(one))}
+        own = {one.name: fault for one in self.reports if (fault := _fault(one))}
+        faults = {}
+        for one in self.reports:
+            # The package has the reference for an answer that is absent, just as the check had.
+            suspects = [name for name in one.borrowed if name in own] or one.borrowed
+            blamed = " and ".join(name for name in suspects if name in self.written)
+            faults[one.name] = own.get(one.name) or (
+                blamed and f"does not pass yet with your {blamed}"
+            )
+        return {name: fault for name, fault in faults.items() if fault}
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -76,6 +85,4 @@ def _fault(report: Report) -> str:
     if report.status != "passed":
         stage = next(number for number in report.stages if number not in report.passed_stages)
         return f"does not pass stage {stage} yet"
-    if report.borrowed:
-        return f"does not pass yet with your {' and '.join(report.borrowed)}"
     return ""

@@ -2,9 +2,7 @@
 
 import keyword
 import re
-import subprocess
 import sys
-import tempfile
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -14,13 +12,12 @@ from autograder.isolation.launcher import Launcher
 from autograder.learner.board import Board
 from autograder.learner.export.answers import Work
 from autograder.learner.export.keys import KeyFilter
-from autograder.learner.export.project import make_project
+from autograder.learner.export.project import TESTS, make_project
+from autograder.learner.export.trial import faults_of
 from autograder.learner.export.writing import check_target, write_project
 from autograder.learner.folders import mark_paths
 from autograder.notebooks.reader import read_notebook
-from course.support.text import clip, count
-
-IMPORT_SECONDS = 120
+from course.support.text import count
 
 
 def export(work: Path, folder: Path, launcher: Launcher) -> tuple[list[str], bool]:
@@ -38,8 +35,8 @@ def export(work: Path, folder: Path, launcher: Launcher) -> tuple[list[str], boo
         why = "".join(f" {fault}" for fault in faults if "left out" in fault)
         raise UserError(f"{work} has no answer to export yet. Have you saved the notebook?{why}")
     project = make_project(package, begun)
-    fault = KeyFilter(work.resolve()).masked(_import_fault(package, project.files))
     beside = write_project(folder, project.files)
+    faults = project.faults + faults_of(folder / package, project.files[TESTS])
 
     lines = [f"The package {package} is in {folder}, with {count(len(begun), 'chapter')}."]
     lines += [f"  {line}" for line in project.state]
@@ -47,19 +44,21 @@ def export(work: Path, folder: Path, launcher: Launcher) -> tuple[list[str], boo
         if not one.written and any("left out" in fault for fault in one.faults.values()):
             lines.append(f"  {one.notebook.path.name} has no answer that could be taken.")
     lines += [
-        f"! You have edited {old}, so it stays. The new text is in {new}."
+        f"! You have edited {old}, so it stays. The new text is in {new}: merge it, and delete it."
         for old, new in beside.items()
     ]
-    lines += [f"! The package cannot be imported: {fault}"] * bool(fault)
+    lines += [f"! {KeyFilter(work.resolve()).masked(fault)}" for fault in faults]
     lines.append(f'Its README.md says how to install it and run `python -m {package} "a task"`.')
-    return lines, not (beside or fault)
+    return lines, not (beside or faults)
 
 
 def package_name(folder: Path) -> str:
     """The folder's name, as Python can import it."""
     given = folder.resolve().name
     name = re.sub(r"[-. _]+", "_", given.lower()).strip("_")
-    if not re.fullmatch(r"[a-z]\w*", name, re.ASCII) or keyword.iskeyword(name):
+    if keyword.iskeyword(name):
+        raise UserError(f"{given!r} cannot name a package: it is a word of Python. Try my_{name}.")
+    if not re.fullmatch(r"[a-z]\w*", name, re.ASCII):
         raise UserError(
             f"{given!r} cannot name a package. Begin with a letter, and use only a to z, digits "
             "and underscores, as in --to my_agents."
@@ -70,29 +69,3 @@ def package_name(folder: Path) -> str:
     if is_other or name in {*sys.stdlib_module_names, *PACKAGES, "tests"}:
         raise UserError(f"Python already has a package called {name}. Try --to my_{name}.")
     return name
-
-
-def _import_fault(package: str, files: dict[str, bytes]) -> str:
-    """What stops the package from being imported, tried on a copy. Empty if nothing does."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        for path, data in files.items():
-            Path(scratch, path).parent.mkdir(parents=True, exist_ok=True)
-            Path(scratch, path).write_bytes(data)
-        program = f"import sys; sys.path.insert(0, ''); import {package}.__main__"
-        try:
-            tried = subprocess.run(
-                [sys.executable, "-B", "-c", program],
-                cwd=scratch,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=IMPORT_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            return f"it was still loading after {IMPORT_SECONDS} seconds."
-    if not tried.returncode:
-        return ""
-    places = re.findall(rf'File ".*?({package}[/\\][\w/\\]+\.py)", (line \d+)', tried.stderr)
-    said = clip(tried.stderr.strip().rpartition("\n")[2], 200) or "Python ended."
-    return f"{', '.join(places[-1])}: {said}" if places else said

@@ -10,7 +10,7 @@ from course.models.live.settings import MAX_FILE_BYTES
 from course.support.text import decoded
 
 MASK = "KEY_LEFT_OUT"
-_NAME = r"(?i:key|token|secret|password)"
+_NAME = r"(?i:key|token|secret|passw(?:or)?d|credential|_pat\b)"
 _VALUE = r"([\w.+/=~-]{8,})"
 _SETTING = re.compile(rf"{_NAME}\w*\W*[=\uff1d]\W*(?:Bearer )?{_VALUE}")
 # In each, the group may be a key.
@@ -22,6 +22,7 @@ _SHAPES = [
     ),
     re.compile(rf"(?:Bearer |[?&]\w*{_NAME}=|API_KEY=){_VALUE}"),
 ]
+_LONG = re.compile(r"sk-.*\w{12}")
 _PASSWORD = re.compile(r"(://[^\s/:@]+:)[^\s/@{}]+@")
 # A number, a setting's name or a few words, such as a local server's placeholder.
 _PLAIN = re.compile(r"[\d_.]+|[A-Z]{1,12}([_-][A-Z]{1,12})*|[a-z]{1,12}([_.-][a-z]{1,12})*")
@@ -38,7 +39,7 @@ class KeyFilter:
     def masked(self, text: str) -> str:
         """The text with `MASK` for each of those, and for whatever looks like one."""
         found = {key for shape in _SHAPES for key in shape.findall(text)}
-        likely = {key for key in found if key.startswith("sk-") or not _PLAIN.fullmatch(key)}
+        likely = {key for key in found if _LONG.match(key) or not _PLAIN.fullmatch(key)}
         for key in sorted(self._known | likely, key=len, reverse=True):
             text = text.replace(key, MASK)
         return _PASSWORD.sub(rf"\1{MASK}@", text)

@@ -5,7 +5,6 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib.machinery import PathFinder
 from itertools import takewhile
 from pathlib import Path
@@ -13,12 +12,12 @@ from pathlib import Path
 from autograder.catalogue import CHECKOUT
 from autograder.learner.export.answers import Work
 from autograder.learner.export.course_code import EXTRAS, homes, moved
+from autograder.learner.export.data_files import can_be_copied, named_in
 from autograder.learner.export.passages import imported_by, parsed
 
 REFERENCES, LOCAL, DATA = "references", "local", "data"
 # The name by which code finds its data files.
 DATA_FOLDER = "PACKAGE_DATA"
-MAX_DATA_BYTES = 1_000_000
 
 
 class Links:
@@ -35,15 +34,14 @@ class Links:
         # The learner's modules and data, by their paths in the package.
         self.local: dict[str, Path] = {}
         self.data: dict[str, Path] = {}
+        self.left_behind: set[str] = set()
 
-    def linked(self, text: str, chapter: str = "") -> str:
-        """Code of that chapter may use the learner's answers from earlier ones."""
+    def linked(self, text: str, chapter: str = "", *, is_own: bool = False) -> str:
+        """A chapter's code may use earlier answers, and the learner's own may use their files."""
         tree, lines = parsed(text), [line.encode() for line in text.split("\n")]
-        changes = [
-            (node, new)
-            for outer in ast.walk(tree)
-            for node, new in self._changes(outer, text, chapter)
-        ]
+        data = list(self._data(tree, text)) if is_own else []
+        changes: list[tuple[ast.stmt | ast.expr, list[str]]] = [*data]
+        changes += [one for node in ast.walk(tree) for one in self._imports(node, chapter)]
         for node, new in sorted(
             changes, key=lambda c: (c[0].lineno, c[0].col_offset), reverse=True
         ):
@@ -55,16 +53,10 @@ class Links:
         # Of `course` as a whole, only what the code names is copied.
         for alias in re.findall(rf"import {self.package}\.{EXTRAS} as (\w+)", text):
             self.course_names |= homes().keys() & re.findall(rf"\b{alias}\.(\w+)", text)
-        is_reading = any(isinstance(node, ast.Constant) for node, _ in changes)
-        return (
-            _with_import(text, f"from {self.package}.{DATA} import {DATA_FOLDER}")
-            if is_reading
-            else text
-        )
+        line = f"from {self.package}.{DATA} import {DATA_FOLDER}"
+        return _with_import(text, line) if data else text
 
-    def _changes(
-        self, node: ast.AST, text: str, chapter: str
-    ) -> Iterator[tuple[ast.stmt | ast.expr, list[str]]]:
+    def _imports(self, node: ast.AST, chapter: str) -> Iterator[tuple[ast.stmt, list[str]]]:
         match node:
             case ast.Import(names):
                 if any(self._module(alias.name) != alias.name for alias in names):
@@ -73,10 +65,6 @@ class Links:
                 found = [(self._home(module, one.name, chapter), one) for one in imported_by(node)]
                 if any(home != module for home, _ in found):
                     yield node, [f"from {home} import {ast.unparse(one)}" for home, one in found]
-            case ast.Call(ast.Name("open" | "Path") | ast.Attribute(attr="Path"), [first, *_]):
-                typed = ast.get_source_segment(text, first) or ""
-                if path := self._data(first, typed):
-                    yield first, [f"{DATA_FOLDER} / {typed[0]}{path}{typed[0]}"]
 
     def _import(self, alias: ast.alias) -> list[str]:
         top = alias.name.partition(".")[0]
@@ -108,6 +96,8 @@ class Links:
     def _module(self, module: str) -> str:
         """Its name in the package, if it goes there."""
         top, _, rest = module.partition(".")
+        if top == self.package:
+            return module
         if top == "course":
             self.course_modules |= set() if rest.startswith("kit") else {module}
             return moved(module, self.package)
@@ -124,17 +114,25 @@ class Links:
         }
         return f"{self.package}.{LOCAL}.{module}" if files else module
 
-    def _data(self, node: ast.expr, typed: str) -> str:
-        """The path of a file of the learner's that this text names, if it does."""
-        if isinstance(node, ast.Constant) and typed[1:-1] == node.value:
-            with suppress(OSError, ValueError):
-                file = (self._folder / typed[1:-1]).resolve()
-                path = file.relative_to(self._folder)
-                is_hidden = any(part.startswith(".") for part in path.parts)
-                if file.is_file() and not is_hidden and file.stat().st_size <= MAX_DATA_BYTES:
-                    self.data[f"{DATA}/{path.as_posix()}"] = file
-                    return path.as_posix()
-        return ""
+    def _data(self, tree: ast.AST, text: str) -> Iterator[tuple[ast.expr, list[str]]]:
+        """Only in `open(...)` and `Path(...)` is a text sure to mean the file of that name."""
+        opened, joined = set[ast.AST](), set[ast.AST]()
+        for node in ast.walk(tree):
+            match node:
+                case ast.Call(ast.Name("open" | "Path") | ast.Attribute(attr="Path"), [first, *_]):
+                    opened.add(first)
+                case ast.Call(ast.Attribute(attr="join" | "listdir"), [first, *_]):
+                    joined.add(first)
+        for node, file in named_in(tree, self._folder).items():
+            path, typed = (
+                file.relative_to(self._folder).as_posix(),
+                ast.get_source_segment(text, node),
+            )
+            if node in opened and typed and typed[1:-1] == node.value and can_be_copied(file):
+                self.data[f"{DATA}/{path}"] = file
+                yield node, [f"{DATA_FOLDER} / {typed[0]}{path}{typed[0]}"]
+            elif node in opened | joined or (file.is_file() and file.suffix):
+                self.left_behind.add(path)
 
 
 def solution_file(module: str) -> Path | None:

@@ -30,12 +30,13 @@ REFERENCE_MARK = "# The course's reference, and not your code."
 
 @dataclass
 class Modules:
-    """`files` are by their paths in the package, and `notes` are for the learner."""
+    """`files` are by their paths in the package, and `notes` and `faults` are for the learner."""
 
     links: Links
     keys: KeyFilter
     files: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
     # The exercises whose references are among them.
     borrowed: set[str] = field(default_factory=set)
 
@@ -45,17 +46,19 @@ class Modules:
         chosen = select(work.passages, self.links.own[module])
         if chosen.undefined:
             names = ", ".join(sorted(chosen.undefined))
-            self.notes.append(f"{module}.py uses {names}, which no Python cell there defines.")
+            self.faults.append(f"{module}.py uses {names}, which no Python cell there defines.")
         marks = {name: f"# TODO: {name} {fault}." for name, fault in work.faults.items()}
         text = joined(f"Your answers from chapter {work.chapter.id}.", chosen.passages, marks)
-        self._add_own(f"{module}.py", self.links.linked(text, work.chapter.id), notebook)
+        text = self.links.linked(text, work.chapter.id, is_own=True)
+        self._add_own(f"{module}.py", text, notebook)
 
     def add_imports(self) -> None:
         """The learner's own files and the references, as far as anything so far needs them."""
         while waiting := sorted(self.links.local.keys() - self.files.keys()):
             file = self.links.local[waiting[0]]
             try:
-                text = self.links.linked(decoded(file.read_bytes()).replace("\r\n", "\n"))
+                text = decoded(file.read_bytes()).replace("\r\n", "\n")
+                text = self.links.linked(text, is_own=True)
             except (SyntaxError, ValueError) as error:
                 raise UserError(
                     f"Your answers import {file}, which cannot be read: {error}"

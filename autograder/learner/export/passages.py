@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from autograder.learner.export.effects import ENVIRONMENT, changed_by, reads_the_environment
 from autograder.notebooks.program import DECLARATIONS, bound_names, parse, setup_code
 from autograder.notebooks.reader import SavedNotebook
-from autograder.notebooks.script import Script, changed_names, read_names
+from autograder.notebooks.script import Script, read_names
 from course.support.text import decoded
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -21,7 +22,7 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 @dataclass(frozen=True, eq=False)
 class Passage:
-    """One statement, with the comments above it. An import has one name."""
+    """One statement, with the comments around it. An import has one name."""
 
     text: str
     cell: float = 0
@@ -58,7 +59,8 @@ class Passage:
     def reads(self) -> frozenset[str]:
         """The global names that it uses. Python never looks those of a local's annotation up."""
         hints = [one.annotation for one in ast.walk(self.node) if isinstance(one, ast.AnnAssign)]
-        return read_names(self.node) | _names_in(hints)
+        outside = {ENVIRONMENT} if reads_the_environment(self.node) else set()
+        return read_names(self.node) | _names_in(hints) | outside
 
     @cached_property
     def reads_at_once(self) -> frozenset[str]:
@@ -74,7 +76,7 @@ class Passage:
         """The names whose values it may change in place, as `@table.register` does too."""
         decorators = getattr(self.node, "decorator_list", [])
         methods = [one for d in decorators for one in ast.walk(d) if isinstance(one, ast.Attribute)]
-        return set() if self.is_given else changed_names(self.node) | _names_in(methods)
+        return set() if self.is_given else changed_by(self.node) | _names_in(methods)
 
     @cached_property
     def changes_when_called(self) -> set[str]:
@@ -83,7 +85,7 @@ class Passage:
             return set()
         inside = [one for one in ast.walk(self.node) if isinstance(one, ast.stmt)]
         declared = {name for one in inside if isinstance(one, ast.Global) for name in one.names}
-        return declared | (set().union(*map(changed_names, inside)) & self.reads)
+        return declared | (set().union(*map(changed_by, inside)) & self.reads)
 
 
 def parsed(text: str) -> ast.Module:
@@ -138,14 +140,32 @@ def imported_by(node: ast.ImportFrom) -> list[ast.alias]:
 def _as_typed(node: ast.stmt, lines: list[str]) -> str:
     """Python writes it anew only where its lines cannot be taken out as they stand."""
     first = min(one.lineno for one in [node, *getattr(node, "decorator_list", [])]) - 1
-    while first and lines[first - 1].lstrip().startswith("#"):
-        first -= 1
-    text = "\n".join(lines[first : node.end_lineno])
+    text = "\n".join(lines[_start(lines, first) : _end(lines, node.end_lineno or 0)]).strip("\n")
     text = textwrap.dedent(text) if node.col_offset else text
     with suppress(SyntaxError):
         if list(map(ast.dump, parsed(text).body)) == [ast.dump(node)]:
             return text
     return ast.unparse(node)
+
+
+def _start(lines: list[str], first: int) -> int:
+    """A statement has the comments that touch it from above, and the first has all those above."""
+    if not any(map(_is_code, lines[:first])):
+        return 0
+    margin = lines[first][: len(lines[first]) - len(lines[first].lstrip())]
+    while lines[first - 1].startswith(f"{margin}#"):
+        first -= 1
+    return first
+
+
+def _end(lines: list[str], last: int) -> int:
+    """It also has those below it that are not the next statement's."""
+    following = next((at for at in range(last, len(lines)) if _is_code(lines[at])), None)
+    return len(lines) if following is None else max(last, _start(lines, following))
+
+
+def _is_code(line: str) -> bool:
+    return line.strip()[:1] not in ("", "#")
 
 
 def _file_run_by(node: ast.stmt, folder: Path) -> Path | None:

@@ -24,6 +24,7 @@ from autograder.notebooks.program import imported_modules
 from course import Result, kit
 
 TEMPLATES = Path(__file__).with_name("templates")
+TESTS = "tests/test_answers.py"
 FIRST_AGENT = "run_agent"
 _jinja = Environment(
     loader=FileSystemLoader(TEMPLATES),
@@ -39,6 +40,8 @@ class Project:
 
     files: dict[str, bytes]
     state: list[str]
+    # What is known to be broken in it.
+    faults: list[str]
 
 
 def make_project(package: str, works: list[Work]) -> Project:
@@ -71,14 +74,29 @@ def make_project(package: str, works: list[Work]) -> Project:
             f"It uses the course's reference for {names}, marked in {package}/references/."
         )
     state += modules.notes
-    state += [f"Your code imports {name}, which pyproject.toml cannot list." for name in strangers]
+    if links.data:
+        state.append(
+            f"It has a copy of your {', '.join(file.name for file in links.data.values())}."
+        )
+    state += [
+        f"Your code names {path}, which is not copied, so it looks for that in the current folder."
+        for path in sorted(links.left_behind)
+    ]
+    state += [
+        f"Your code imports {name}, which is neither installed nor beside your notebooks."
+        for name in strangers
+    ]
 
-    values |= {"needs": needs, "state": state, "folders": {path.split("/")[0] for path in inside}}
+    values |= {
+        "needs": needs,
+        "state": state + modules.faults,
+        "folders": {path.split("/")[0] for path in inside},
+    }
     files = {f"{package}/{path}": data for path, data in inside.items()}
     for name in ("pyproject.toml", "README.md", ".gitignore", "LICENSE.loopbook"):
         template = _jinja.get_template(f"{name.lstrip('.')}.jinja")
         files[name] = template.render(values, licence=_licence).encode()
-    return Project(files | {"tests/test_answers.py": tests}, state)
+    return Project(files | {TESTS: tests}, state, modules.faults)
 
 
 def _is_an_agent(exercise: Exercise) -> bool:

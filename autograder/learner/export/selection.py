@@ -7,9 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+from autograder.learner.export.effects import ENVIRONMENT, only_shows, second_names
 from autograder.learner.export.passages import Passage
 
-_ALWAYS_THERE = {*vars(builtins), "__file__", "__annotations__"}
+_ALWAYS_THERE = {*vars(builtins), "__file__", "__annotations__", ENVIRONMENT}
+# Whatever is made from one of these is taken for a model.
+_MODELS = {"chat", "connect", "demo_model", "scripted", "openai", "OpenAI", "AsyncOpenAI"}
 
 
 @dataclass
@@ -41,14 +44,23 @@ class _Chooser:
         self._passages = passages
         self.undefined: set[str] = set()
         # For each name, the places of the statements that bind or change it.
-        self._makers: dict[str, list[int]] = {}
+        self._makers: dict[str, list[int]] = {ENVIRONMENT: []}
         effects: dict[str, set[str]] = {}
-        imported = set[str]()
+        parts: dict[str, set[str]] = {}
+        imported, models = set[str](), set(_MODELS)
         for at, one in enumerate(passages):
-            called = [effects.get(name, set()) for name in one.reads_at_once]
+            for name, wholes in second_names(one.node):
+                parts[name] = wholes.union(*(parts.get(whole, ()) for whole in wholes))
+            changed = one.changes.union(*(effects.get(name, ()) for name in one.reads_at_once))
+            changed = changed.union(*(parts.get(name, ()) for name in changed))
+            # An experiment must not run at every import, whatever it leaves behind.
+            if only_shows(one.node) or one.reads_at_once & (models | answers & _called(one)):
+                changed = set()
             # To call a module's function is not to change the module.
-            for name in one.binds | (one.changes.union(*called) & self._makers.keys()) - imported:
+            for name in one.binds | (changed & self._makers.keys()) - imported:
                 self._makers.setdefault(name, []).append(at)
+            if one.reads_at_once & models:
+                models |= one.binds
             effects |= dict.fromkeys(one.binds - answers, one.changes_when_called)
             imported = imported | one.binds if one.is_import else imported - one.binds
 
@@ -74,6 +86,11 @@ class _Chooser:
         plain = [at for at in above if name in self._passages[at].binds]
         start = max((at for at in plain if self._passages[at].always_binds), default=-math.inf)
         return [at for at in above if at >= start]
+
+
+def _called(passage: Passage) -> set[str]:
+    calls = (one.func for one in ast.walk(passage.node) if isinstance(one, ast.Call))
+    return {one.id for one in calls if isinstance(one, ast.Name)}
 
 
 def _read_later(passage: Passage) -> frozenset[str]:

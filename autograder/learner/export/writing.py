@@ -31,7 +31,7 @@ def check_target(folder: Path) -> None:
 
 
 def write_project(folder: Path, files: dict[str, bytes]) -> dict[str, str]:
-    """Returns each edited file that the export would have changed, with where its new text is."""
+    """Returns each edited file that has new text to merge, with where that text is."""
     before, beside = _read_record(folder), {}
     record = {path: _digest(data) for path, data in files.items()}
 
@@ -41,6 +41,8 @@ def write_project(folder: Path, files: dict[str, bytes]) -> dict[str, str]:
     edited = [path for path in {*files, *before} if not (path.endswith(NEW) or is_ours(path))]
     for path, data in files.items():
         if path in edited and record[path] == before.get(path):
+            if path + NEW in before and (folder / (path + NEW)).exists():
+                beside[path] = path + NEW
             continue
         if path in edited:
             beside[path] = path + NEW

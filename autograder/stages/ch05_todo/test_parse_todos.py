@@ -134,6 +134,12 @@ def test_every_line_is_an_item(parse_todos, trace, token):
         AT_THE_START,
     ),
     (
+        "Open items mention an empty box",
+        ["[ ] Ask what [ ] means", "Tick [ ] on form @"],
+        [Todo("Ask what [ ] means", False), Todo("Tick [ ] on form @", False)],
+        AT_THE_START,
+    ),
+    (
         "An item's text starts with an x, and done items mention boxes",
         ["[ ] x-ray @", "[x] Explain [x]", "[X] Explain [ ] too", "[ ] [x] is a tick"],
         [

@@ -79,7 +79,9 @@ def play(run_hybrid, one_tool, trace):
     return play
 
 
-@stage(1, Rule("Each round has four parts ... Call that judge ... A draft that passes is the answer"))
+@stage(
+    1, Rule("Each round has four parts ... Call that judge ... A draft that passes is the answer")
+)
 def test_one_round_can_be_enough(run_hybrid, play, tools, trace, token):
     """The plan has steps 3, 7 and 12, and the first one's agent uses a tool. The draft passes."""
     task, text = f"Trip to {{city}}, {token('task')}", f"Go, {token('draft')}."

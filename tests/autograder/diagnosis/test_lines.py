@@ -147,6 +147,17 @@ def test_lines_that_run_on_other_threads_are_seen():
             "replaces the argument max_steps",
         ),
         ("make_plan", "describe_tools(tools)", 'f"{describe_tools}"', "is not called"),
+        ("run_text_react", "isinstance(step, Final)", "step == Final", "isinstance(step, Final)"),
+        ("safe_calculate", "type(node.op) in", "node.op in", "look for type(node.op)"),
+        ("run_steps", "(**arguments)", "(arguments)", "**arguments would spread it out"),
+        (
+            "run_steps",
+            "        if blocked:\n            failed",
+            "        for n in REFERENCE.findall(' '.join(texts)):\n"
+            "            if n not in results:\n                step.args.clear()\n"
+            "        if blocked:\n            failed",
+            "n is a text, and results holds numbers",
+        ),
     ],
 )
 def test_what_a_programmer_seldom_means_is_pointed_out(name, old, new, says):
@@ -165,6 +176,11 @@ def test_what_a_programmer_seldom_means_is_pointed_out(name, old, new, says):
         ("try: 1 / 0\nexcept Exception as e: pass\nprint(e)", "Python deletes the `e`"),
         ("if system:\n    x = 1\nprint(x)", ""),
         ("a, b = [1, 2, 3]", ""),
+        ("for tool in tools: tool.name", "use `tools.values()`"),
+        ("for name in tools: task.name", ""),
+        ("chat(messages=messages).choices[0].message.strip()", "Its text is its `content`"),
+        ("content = None\ncontent.strip()", '`content or ""` never is'),
+        ("system.strip()", ""),
     ],
 )
 def test_an_error_gets_only_the_cause_that_it_proves(body, says):
@@ -183,6 +199,66 @@ def test_ruffs_notes_come_in_plain_words_and_cost_nothing():
     assert failure.noticed == [
         'Line 8 of run_agent: In `task == "a" or "b"`, the constant after `or` is always true.'
     ]
+
+
+def test_two_names_for_one_object_are_pointed_out():
+    failure = written(
+        "ask",
+        """
+        def ask(chat, question):
+            asked = []
+            before = asked
+            asked.append(question)
+            if before == asked:
+                return "Nothing new."
+        """,
+    )
+    assert "the very same object" in notes_at(failure, "before == asked")
+
+
+@pytest.mark.parametrize(
+    ("above", "noticed"),
+    [("", "Line 9 of run_agent: `history` is no parameter or variable"), ("history = []\n", "")],
+)
+def test_a_variable_that_only_a_demo_makes_is_pointed_out(above, noticed):
+    made = answer("run_agent", above + edited("run_agent", "messages=messages", "messages=history"))
+    made.__globals__["history"] = [{"role": "user", "content": "From the demo."}]
+    notes = " ".join(grade("run_agent", made).failure.noticed)
+    assert noticed in notes and bool(notes) == bool(noticed)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "says"),
+    [
+        ("Exception", "KeyError", "This never runs"),
+        ("KeyError", "KeyError", "needs a `try` of its own"),
+        ("KeyError", "Exception", ""),
+        ("Exception", "KeyboardInterrupt", ""),
+    ],
+)
+def test_an_except_that_cannot_be_reached_is_pointed_out(first, second, says):
+    handlers = "".join(f"    except {kind}:\n        return ''\n" for kind in (first, second))
+    failure = written(
+        "ask",
+        f"def ask(chat, question):\n    try:\n        return {{chat: 1}}[question]\n{handlers}",
+    )
+    assert says in " ".join(failure.noticed) and bool(failure.noticed) == bool(says)
+
+
+def test_a_crash_is_not_blamed_on_the_rule_of_its_check():
+    text = str(failure_of("run_agent", ASK, f"        1 / 0\n{ASK}"))
+    assert "This check is about: " in text and "The rule:" not in text
+
+
+def test_a_run_that_is_shown_with_a_reference_says_so():
+    terse = edited("parse_step", "    form = ", "    form = 'Bad.'\n    _ = ")
+    failure = failure_of(
+        "run_text_react",
+        "observation = f",
+        "kept = ''; observation = f",
+        parse_step=terse,
+    )
+    assert "It is shown with the reference parse_step" in failure.scenario
 
 
 def test_a_function_on_one_line_is_not_said_to_change_itself():

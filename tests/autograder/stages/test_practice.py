@@ -80,6 +80,11 @@ def test_the_bug_is_caught_once_the_code_has_been_touched(exercise):
     assert report.failure.rule or report.failure.cause
 
 
+def test_a_mend_that_fits_only_the_demo_fails():
+    source = edited("mend_one_round", "results[request.id]", "results[request.function.arguments]")
+    assert graded("mend_one_round", source).status == "failed"
+
+
 @each("break")
 def test_each_wrong_version_fails_first_in_the_stage_that_the_report_names(exercise):
     target, mutants = exercise.name.removeprefix("break_"), checks_of(exercise).MUTANTS
@@ -100,6 +105,7 @@ RUN = 'result = agent(scripted("Hi."), "Hi?", Toolbox([get_weather]))'
         (RUN, "wrong version 1 of 4. Your test passes on this one too. What it gets wrong is a"),
         (f"{RUN}; return False", "It returned False, but must raise."),
         (f"{RUN}; assert result.status == 'limit'", "given a right version"),
+        (RUN.replace('"Hi."', 'call("get_weather", city="Oslo")'), "script in your test ran out"),
         ('agent(ONCE, "Hi?", Toolbox([get_weather]))', "and then another right one"),
     ],
 )

@@ -15,10 +15,14 @@ from tests.notebooks import answer, namespace
 PARTS = [
     "Keyword arguments",
     "Exceptions",
+    "Types",
     "Regular expressions",
     "Closures",
+    "Classes",
     "Threads and pools",
+    "Recursion",
     "Pipes",
+    "Shorthand",
 ]
 CALL, MAP = "function(**arguments)", "list(pool.map(look_up, cities))"
 FLUSH, READ = "process.stdin.flush()", "process.stdout.readline()"
@@ -37,6 +41,26 @@ WRONG = [
     wrong(
         "primer_fetch_number", "return", "Write `raise`", "raise V", "return V", " from None", ""
     ),
+    wrong(
+        "primer_as_list",
+        "class",
+        "isinstance(value, str)",
+        "isinstance(value, str)",
+        "value == str",
+    ),
+    wrong("primer_as_list", "falsy", "For anything else", "value is None", "not value"),
+    wrong("primer_as_list", "any", "For anything else", "all(", "any("),
+    wrong("primer_Basket", "no self", "only `self.items`", "self.items: list[str]", "items"),
+    wrong("primer_Basket", "read", "share is `self.items`", "len(self.items)", "len(items)"),
+    wrong("primer_Basket", "shared", "share nothing", "self.items: list[str]", "type(self).items"),
+    wrong(
+        "primer_work_out",
+        "flat",
+        "call `primer_work_out` on",
+        "primer_work_out(node[2])",
+        "node[2]",
+    ),
+    wrong("primer_work_out", "endless", "without end", "(node[1])", "(node)"),
     wrong("primer_minutes", "search", "wants all of it", "fullmatch", "search"),
     wrong("primer_minutes", "text", "A group is text", "int(found[", "(found["),
     wrong("primer_minutes", "no test", "Test for that", "not found", "not text"),

@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from autograder.catalogue import CHECKOUT, chapters
-from autograder.diagnosis.report import Outcome, Report
+from autograder.diagnosis.report import Outcome, Report, unwritten
 from autograder.learner.export.answers import Work
 from autograder.learner.export.keys import MASK, KeyFilter
 from autograder.learner.export.project import make_project
@@ -37,7 +37,11 @@ def package(tmp_path, monkeypatch):
         project = project_of(write(tmp_path / "work", files or {}), notebook)
         write(tmp_path / "mine", project.files)
         monkeypatch.syspath_prepend(tmp_path / "mine")
-        return import_module("mine"), project.files["mine/loop.py"].decode(), project.state
+        return (
+            import_module("mine"),
+            project.files["mine/loop.py"].decode(),
+            project.state + project.faults,
+        )
 
     yield export
     for name in [name for name in sys.modules if name.partition(".")[0] == "mine"]:
@@ -58,7 +62,7 @@ def test_every_chapter_in_a_strangers_style_works_without_loopbook(tmp_path, pyt
     assert len(project.state) == 1 and not any("references" in path for path in project.files)
     folder = write(tmp_path / "mine", project.files)
     assert python("ruff", "check", "--isolated", "--select", "F821", folder).returncode == 0
-    assert "13 passed" in run_alone(folder, "pytest", "-p", "no:nbval").stdout
+    assert "15 passed" in run_alone(folder, "pytest", "-p", "no:nbval").stdout
     needs = project.files["pyproject.toml"].decode()
     assert all(name in needs for name in ("openai", "mcp", "pypdf")) and "jupyter" not in needs
 
@@ -116,6 +120,12 @@ def test_two_helpers_of_one_name_are_kept_apart(package, first, second, wanted):
         "from solutions.practice.loop import read_wrong_count as g\ndef f(): return g()[0] + 2",
         "import loop\ndef f(): return loop.three()",
         "from lib.numbers import THREE\ndef f(): return THREE",
+        "D = {}\ndef set_up(d): d['n'] = 3\nset_up(D)\ndef f(): return D['n']",
+        "D = {'p': {}}\np = D['p']\np['n'] = 3\ndef f(): return D['p']['n']",
+        "D = {'p': [1]}\nD['p'].append(2)\nD['p'][0] = 1\ndef f(): return sum(D['p'])",
+        "A, B = [1], []\nfor one in (A, B): one.append(1)\ndef f(): return len(A + B)",
+        "class A: pass\nsetattr(A, 'n', 3)\ndef f(): return A.n",
+        "import os\nos.environ['N_3'] = '3'\ndef f(): return int(os.environ.pop('N_3'))",
         "%run helpers.py\ndef f(): return from_the_file",
         "from pathlib import Path\nN = open('prompt.txt').read()\n"
         "def f(): return int(f\"{Path('prompt.txt').read_text()}\") * len(N)",
@@ -138,12 +148,67 @@ def test_a_name_that_no_cell_defines_is_reported(package):
         returning("gone + 1"), "import_me = 1\ndef run_agent():\n    import nowhere"
     )
     assert "loop.py uses gone, which no Python cell there defines." in state
-    assert "Your code imports nowhere, which pyproject.toml cannot list." in state
+    assert (
+        "Your code imports nowhere, which is neither installed nor beside your notebooks." in state
+    )
+
+
+@pytest.mark.parametrize(
+    "experiment",
+    [
+        "print(counted(lambda: 1))",
+        "mine = scripted('Hi.')\ncounted(mine)",
+        "from openai import OpenAI\nclient = OpenAI()\nsend = client.chat\nreply = counted(send)",
+    ],
+)
+def test_an_experiment_stays_behind_though_it_changes_a_value(package, experiment):
+    above = f"USED = []\ndef counted(model): USED.append(model)\n{experiment}"
+    mine, *_ = package(returning("counted and USED"), above=above)
+    assert mine.run_tool_call() == []
+
+
+def test_settings_are_loaded_before_they_are_read(package):
+    above = "import os\nfrom dotenv import load_dotenv\nload_dotenv('none')\nN = os.getenv('N')"
+    assert "load_dotenv('none')\n\n\nN = " in package(returning("N"), above=above)[1]
+
+
+def test_every_comment_around_an_answer_comes_along(package):
+    cell = f"# Head.\n\n{returning(1)}    # Inner.\n\n# Tail.\n\n# Of the print.\nprint(1)\n"
+    text = package(cell, f"{returning(2, 'run_agent')}# Last.")[1]
+    assert all(word in text for word in ("Head", "Inner", "Tail", "Last")) and "print" not in text
+
+
+def test_a_file_that_is_not_copied_is_named_and_one_that_is_written_stays(package, tmp_path):
+    files = {"p.txt": "a", "big.txt": "a" * 1_000_001, "log.txt": "Private.", "texts/a.txt": "a"}
+    cell = "from pathlib import Path\nP = 'p.txt'\n" + returning(
+        "open(P), open('big.txt'), Path('texts'), open('log.txt', 'a'), Path('log.txt').stat()"
+    )
+    *_, state = package(cell, files=files)
+    assert [line.split()[3] for line in state[1:]] == ["big.txt,", "p.txt,", "texts,"]
+    assert not (tmp_path / "mine/mine/data").exists()
+
+
+def test_an_answer_is_not_blamed_for_one_that_the_package_takes_from_the_course(tmp_path):
+    saved = read_notebook(save(starter("03_planning"), tmp_path / "03.ipynb"))
+    passed, failed = [Outcome("check", 1, "passed")], [Outcome("check", 1, "failed")]
+    reports = [
+        Report("run_steps", 3, failed),
+        Report("parse_plan", 3, problem=unwritten("parse_plan")),
+        Report("make_plan", 3, passed, borrowed=["parse_plan"]),
+        Report(
+            "run_plan_and_execute", 3, passed, borrowed=["run_steps", "parse_plan", "make_plan"]
+        ),
+    ]
+    assert Work(saved, reports).faults == {
+        "run_steps": "does not pass stage 1 yet",
+        "parse_plan": "is not written yet",
+        "run_plan_and_execute": "does not pass yet with your run_steps",
+    }
 
 
 def test_a_file_with_a_key_is_copied_without_it_and_env_never(package, tmp_path):
     files = {
-        ".env": "set MY_TOKEN=open7sesame",
+        ".env": "set MY_PAT=open7sesame",
         "p.txt": "Use open7sesame.",
         "h.py": "X = 'open7sesame'",
     }
@@ -175,6 +240,7 @@ def test_no_right_answer_is_taken_for_a_key(tmp_path):
     files = [*(CHECKOUT / "solutions").rglob("*.py"), *(CHECKOUT / "tests/answers").rglob("*.py")]
     text = "".join(file.read_text(encoding="utf-8") for file in files)
     text += "key = 'inputSchema'; limit = 10000000; api_key = 'not-needed'; ('api_key', 'base_url')"
+    text += "# sk-learn-is-a-library"
     assert KeyFilter(tmp_path).masked(text) == text
 
 

@@ -86,7 +86,7 @@ def test_it_holds_no_key_and_no_path_of_this_computer(exported):
 
 
 def test_its_own_tests_pass_without_loopbook(exported):
-    assert "2 passed" in run_alone(exported[0], "pytest", "-p", "no:nbval").stdout
+    assert "3 passed" in run_alone(exported[0], "pytest", "-p", "no:nbval").stdout
 
 
 def test_it_runs_an_agent_that_passes_on_any_server(exported):
@@ -103,6 +103,16 @@ def test_it_runs_an_agent_that_passes_on_any_server(exported):
         ran = run_alone(exported[0], "my_agents", "When?", **settings, LLM_API_KEY=KEY)
         assert ran.returncode == 2 and "[key] is wrong" in ran.stderr
         assert "Traceback" not in ran.stderr
+
+        server.says(failure(200, "No credit."))
+        ran = run_alone(exported[0], "my_agents", "When?", "--max-tokens=50", **settings)
+        assert ran.returncode == 2 and "No credit." in ran.stderr and "Traceback" not in ran.stderr
+        assert server.requests[-1]["max_tokens"] == 50
+
+
+def test_an_address_that_is_none_is_refused(exported):
+    ran = run_alone(exported[0], "my_agents", "When?", LLM_BASE_URL="http://127.0.0.1:PORT/v1")
+    assert ran.returncode == 2 and "invalid address" in ran.stderr
 
 
 def test_exporting_again_keeps_every_edit(loopbook, tmp_path):
@@ -123,6 +133,16 @@ def test_exporting_again_keeps_every_edit(loopbook, tmp_path):
     assert "my_tools" not in second.output and "README.md.new.new" in second.output
     assert b"# New." in (folder / "mine/welcome.py.new").read_bytes()
     assert b"from mine.loop import" in (folder / "mine/__init__.py").read_bytes()
+    third = loopbook("export", work, "--to", folder)
+    assert third.exit_code == 1 and "The new text is in mine/welcome.py.new" in third.output
+    assert "fails its tests: test_ask - TypeError" in third.output
+
+
+def test_an_earlier_export_beside_the_notebooks_is_no_module_of_the_learners(loopbook, tmp_path):
+    save(starter("00_welcome", ask=reference("ask")), tmp_path / "00_welcome.ipynb")
+    for _ in range(2):
+        assert loopbook("export", tmp_path, "--to", tmp_path / "mine").exit_code == 0
+    assert not (tmp_path / "mine/mine/local").exists()
 
 
 def test_an_answer_that_stops_the_import_is_named(loopbook, tmp_path):
