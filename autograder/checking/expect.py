@@ -44,6 +44,10 @@ class Mismatch(AssertionError):
         self.got, self.wanted, self.run = got, wanted, run
 
 
+class WrongType(Mismatch):
+    """What an answer returned is not of the type that it should return."""
+
+
 def stage(number: int, cause: Rule | str = "") -> pytest.MarkDecorator:
     """Put a check in a stage, with the rule that it holds."""
     if number not in STAGE_NAMES:
@@ -81,7 +85,7 @@ def expect_type(who: str, got: object, wanted: type | UnionType) -> None:
         names = " or ".join(kind.__name__ for kind in kinds)
         found = "None" if got is None else f"{clip(shown(got))}, of type {type(got).__name__}"
         happened = f"{who} returned {found}.\nIt should return: {names}."
-        raise Mismatch(happened, got=got, wanted=wanted)
+        raise WrongType(happened, got=got, wanted=wanted)
     if isinstance(got, Result) and not isinstance(got.answer, str):
         happened = f"The result's answer is {clip(shown(got.answer))}."
         rule = 'An answer is always text, and `""` when there is none.'
@@ -105,6 +109,8 @@ def expect_raises(kind: type[E], action: Callable[[], object], cause: str = "") 
     """The action raises `kind`. Any other error is reported as the crash that it is."""
     try:
         value = action()
+    except WrongType as returned:
+        value = returned.got
     except kind as error:
         return error
     happened = f"Your code returned {clip(shown(value), 200)}.\nIt should raise {kind.__name__}."

@@ -71,7 +71,7 @@ _SIGNS = [
     ),
     (
         r"argument after \*\* must be a mapping, not str",
-        r"\*\*\w",
+        r"\*\*[\w.]*arg",
         "What follows `**` is still text. JSON text becomes a dict with `json.loads`.",
     ),
 ]

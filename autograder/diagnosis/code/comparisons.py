@@ -26,9 +26,9 @@ def _of_a_pair(step: TracedStep, left: str, right: str) -> Iterator[str]:
         return
     one = step.read[left].object
     other = step.read[right].object if right in step.read else vars(builtins)[right]
-    if _is_class(other) and not _is_class(one) and other is not type(None):
+    if not _is_class(one) and any(other is kind for kind in type(one).__mro__[:-1]):
         yield (
-            f"{right} is a class, and no object of it equals the class: "
+            f"{left} is an object of the class {right}, and so never equals that class: "
             f"test with isinstance({left}, {right})"
         )
     elif one is other and type(one) not in _UNCHANGING and _was_assigned(step, {left, right}):

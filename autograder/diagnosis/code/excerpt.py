@@ -31,7 +31,9 @@ def traceback_lines(error: BaseException, code: Code) -> list[Line]:
     """For a run that was not traced: the learner's innermost lines on the way to the error."""
     places = (code.at(*place) for place in traceback.walk_tb(error.__traceback__))
     innermost = list(dict.fromkeys(filter(None, places)))[-MAX_FRAMES:]
-    said = "the error came from here" if isinstance(error, Exception) else "it was stopped here"
+    # A check's server that gives up waiting lets the code run on to some later line.
+    stopped = "it was stopped here" if isinstance(error, OutOfTime) else "the run ended here"
+    said = "the error came from here" if isinstance(error, Exception) else stopped
     return _lines({one: [said] if one is innermost[-1] else [] for one in innermost})
 
 

@@ -24,6 +24,7 @@ _RULES = {
     "B023": "This function reads {} when it is called. By then, the loop may have moved on.",
     "B025": "An earlier `except` takes this error. One raised inside it needs a `try` of its own.",
     "B030": "`except` with {} catches only one of them. For several, use a tuple.",
+    "B034": "In {}, flags need `flags=`. By position, the count comes first.",
     "B909": "{} changes a collection while a loop goes through it.",
     "E722": "A bare `except:` catches everything, even Interrupt.",
     "F601": "The key {} stands twice in one dict, and only the last counts.",

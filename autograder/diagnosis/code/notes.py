@@ -7,7 +7,7 @@ from functools import cache
 
 from autograder.catalogue import all_chapters
 from autograder.diagnosis.code.lint import lint
-from autograder.diagnosis.code.source import Code, Function, Statement, binds
+from autograder.diagnosis.code.source import Code, Function, Statement, binds, inside
 
 MAX_NOTES = 3
 _DEMO = re.compile(r"^```python (?:demo|exercise)=.*?\n(.*?)^```", re.M | re.S)
@@ -15,7 +15,8 @@ _DEMO = re.compile(r"^```python (?:demo|exercise)=.*?\n(.*?)^```", re.M | re.S)
 
 def notes_on(code: Code, chapter: str) -> dict[Statement, str]:
     """The first few, one for each statement. Those that are particular to a notebook come first."""
-    found = [*_from_a_demo(code, chapter), *_after_a_catch_all(code), *lint(code)]
+    found = [*_from_a_demo(code, chapter), *_after_a_catch_all(code), *_without_self(code)]
+    found += lint(code)
     notes: dict[Statement, str] = {}
     for statement, line, note in found:
         notes.setdefault(statement, f"Line {line} of {statement.owner}: {note}")
@@ -49,6 +50,15 @@ def _demo_variables(chapter: str) -> frozenset[str]:
         elif not isinstance(node, Function | ast.ClassDef | ast.comprehension):
             waiting += ast.iter_child_nodes(node)
     return frozenset(name for name in names if name.islower())
+
+
+def _without_self(code: Code) -> Iterator[tuple[Statement, int, str]]:
+    for one in code.statements:
+        is_in_a_class = one.parent and isinstance(one.parent.node, ast.ClassDef)
+        if is_in_a_class and isinstance(one.node, Function) and not one.node.decorator_list:
+            body = " ".join(inner.text for inner in inside(one))
+            if re.search(r"\bself\.", body) and not binds(one, "self"):
+                yield one, one.first, "A method needs `self` as its first parameter."
 
 
 def _after_a_catch_all(code: Code) -> Iterator[tuple[Statement, int, str]]:

@@ -62,7 +62,15 @@ def _always_true(step: TracedStep) -> Iterator[str]:
     tests = [node.test for node in step.statement.nodes if isinstance(node, deciding)]
     for test in tests:
         if isinstance(test, ast.BoolOp | ast.UnaryOp):
-            tests += [part for part in ast.iter_child_nodes(test) if isinstance(part, ast.expr)]
+            parts = [part for part in ast.iter_child_nodes(test) if isinstance(part, ast.expr)]
+            tests += parts
+            for part in parts if isinstance(test, ast.BoolOp) else []:
+                is_a_class = issubclass(type(_object(step, part)), type)
+                is_a_text = (
+                    isinstance(part, ast.Constant) and type(part.value) is str and part.value
+                )
+                if is_a_text or (is_a_class and ast.unparse(part)[0].isupper()):
+                    yield f"{ast.unparse(part)} is tested on its own here, and is always true"
         elif issubclass(kind := type(_object(step, test)), _OUTCOMES):
             yield f"{ast.unparse(test)} is a {kind.__name__}, and so is true whatever it holds"
 

@@ -25,7 +25,7 @@ def test_a_list_of_texts_comes_back(primer_as_list, token):
 
 
 @stage(1, Rule("For anything else"))
-@pytest.mark.parametrize("value", [7, 0, {"city": "Oslo"}, ["Oslo", 7]], ids=str)
+@pytest.mark.parametrize("value", [7, 0, {"city": "Oslo"}, ["Oslo", 7], ("Oslo",)], ids=str)
 def test_anything_else_is_refused(primer_as_list, value):
     """The value is {value}."""
     expect_raises(ValueError, lambda: primer_as_list(value))

@@ -148,6 +148,7 @@ def test_lines_that_run_on_other_threads_are_seen():
         ),
         ("make_plan", "describe_tools(tools)", 'f"{describe_tools}"', "is not called"),
         ("run_text_react", "isinstance(step, Final)", "step == Final", "isinstance(step, Final)"),
+        ("tool_schema", "origin in (Union, UnionType)", "origin is Union or UnionType", "its own"),
         ("safe_calculate", "type(node.op) in", "node.op in", "look for type(node.op)"),
         ("run_steps", "(**arguments)", "(arguments)", "**arguments would spread it out"),
         (
@@ -181,6 +182,7 @@ def test_what_a_programmer_seldom_means_is_pointed_out(name, old, new, says):
         ("chat(messages=messages).choices[0].message.strip()", "Its text is its `content`"),
         ("content = None\ncontent.strip()", '`content or ""` never is'),
         ("system.strip()", ""),
+        ("dict(**task)", ""),
     ],
 )
 def test_an_error_gets_only_the_cause_that_it_proves(body, says):
@@ -199,6 +201,11 @@ def test_ruffs_notes_come_in_plain_words_and_cost_nothing():
     assert failure.noticed == [
         'Line 8 of run_agent: In `task == "a" or "b"`, the constant after `or` is always true.'
     ]
+
+
+def test_a_sound_comparison_with_a_class_is_left_alone():
+    failure = failure_of("tool_schema", "include_extras=True", "")
+    assert failure.lines and "isinstance(" not in str(failure)
 
 
 def test_two_names_for_one_object_are_pointed_out():

@@ -49,6 +49,8 @@ WRONG = [
         "value == str",
     ),
     wrong("primer_as_list", "falsy", "For anything else", "value is None", "not value"),
+    wrong("primer_as_list", "return", "It should raise ValueError", "raise V", "return V"),
+    wrong("primer_Basket", "method", "needs `self` as its first", "add(self, ", "add("),
     wrong("primer_as_list", "any", "For anything else", "all(", "any("),
     wrong("primer_Basket", "no self", "only `self.items`", "self.items: list[str]", "items"),
     wrong("primer_Basket", "read", "share is `self.items`", "len(self.items)", "len(items)"),
