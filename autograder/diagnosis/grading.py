@@ -14,7 +14,7 @@ from autograder.checking.references import namespace_of, trapped
 from autograder.checking.suite import visit_checks
 from autograder.checking.unmended import is_still_as_given
 from autograder.diagnosis.code.source import Code
-from autograder.diagnosis.explain import explain
+from autograder.diagnosis.explain import MAX_ROWS, explain
 from autograder.diagnosis.replay import replayed
 from autograder.diagnosis.report import Failure, Outcome, Report, unwritten
 
@@ -66,7 +66,7 @@ def grade_announced(
         # The points are settled. Code that is too odd to trace still gets its first report.
         logging.getLogger(__name__).debug("The traced run failed.", exc_info=True)
         return report
-    if looked_at is not best and _rows(looked_at) != _rows(best):
+    if looked_at is not best and _sent(looked_at) != _sent(best):
         names = " and ".join(looked_at.loan.names)
         shown = f"It is shown with the reference {names}, and fails in the same way with yours."
         failure = replace(failure, scenario=f"{failure.scenario} {shown}")
@@ -112,8 +112,10 @@ def _told(attempt: _Attempt) -> tuple[list[str], str]:
     return attempt.failed, attempt.report.failure.happened if attempt.report.failure else ""
 
 
-def _rows(attempt: _Attempt) -> list[str]:
-    return [*map(str, attempt.report.failure.rows)] if attempt.report.failure else []
+def _sent(attempt: _Attempt) -> list[str]:
+    """What the model was told in the first calls of the check that failed."""
+    calls = attempt.evidence.trace.model_calls if attempt.evidence else []
+    return [call.text for call in calls[:MAX_ROWS]]
 
 
 def _marked(announce: Announce, mark: str) -> Announce:

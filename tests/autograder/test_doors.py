@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from autograder.catalogue import CHECKOUT, chapters
+from autograder.catalogue import CHECKOUT, chapters, exercises
 from tests.notebooks import cell, edited, save, starter
 from tests.stock import nbgrader
 
@@ -40,7 +40,7 @@ def half_right(tmp_path):
 def run_in_a_kernel(path):
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(notebook, timeout=120).execute(cwd=path.parent)
-    checks = [one for one in notebook.cells if one.id.startswith("check-")]
+    checks = [one for one in notebook.cells if one.id.removeprefix("check-") in exercises()]
     assert not any(output.output_type == "stream" for one in checks for output in one.outputs)
     reports = "".join(one.outputs[0].data["text/plain"] for one in checks)
     return [float(one.outputs[-1].data["text/plain"]) for one in checks], reports

@@ -136,7 +136,7 @@ def test_every_demo_ends_on_a_poor_live_model(reply, said, capsys):
         caps.append(max_calls)
         return capped(scripted(reply, repeat=True, max_calls=max_calls), max_calls)
 
-    names = namespace(CHAPTER.id, *(reference(one.name) for one in CHAPTER.exercises))
+    names = namespace(CHAPTER.id, *(reference(one.name) for one in CHAPTER.checked))
     names |= {"is_live": lambda: True, "connect": connect, "sliders": lambda *_, **__: None}
     for demo in master(CHAPTER):
         if demo.role == "demo":

@@ -66,7 +66,10 @@ OPEN_POINTS = {
         "run_replanning",
         ("progress.pending[0]", "min(progress.pending, key=lambda step: step.id)"),
     ),
-    "flag gets the step as it was written": ("run_replanning", ("flag(step,", "flag(written,")),
+    "flag gets the step as it was written": (
+        "run_replanning",
+        ("flag(step,", "flag(progress.steps[step.id],"),
+    ),
     "confirm gets its arguments by name": (
         "guard",
         ("confirm(tool.name, arguments)", "confirm(name=tool.name, arguments=arguments)"),
