@@ -20,7 +20,7 @@ chat = scripted(
 )"""
 CELLS = [
     'check("run_agent", points=3);',
-    'with watch("The outing"):\n    run_agent(chat, OUTING, tools)',
+    'with watch("A weekend in Suzhou"):\n    run_agent(chat, OUTING, tools)',
 ]
 
 

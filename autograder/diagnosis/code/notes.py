@@ -24,7 +24,7 @@ def notes_on(code: Code, chapter: str) -> dict[Statement, str]:
 
 
 def _from_a_demo(code: Code, chapter: str) -> Iterator[tuple[Statement, int, str]]:
-    left = set(_demo_variables(chapter))
+    left = set(_demo_variables(chapter) & code.reached.keys())
     for one in code.statements:
         scopes = [
             other for other in code.statements if other.owner == one.owner or not other.function
@@ -33,7 +33,7 @@ def _from_a_demo(code: Code, chapter: str) -> Iterator[tuple[Statement, int, str
             is_a_demos = isinstance(node, ast.Name) and node.id in left
             if is_a_demos and not any(binds(other, name := ast.unparse(node)) for other in scopes):
                 left.remove(name)
-                note = f"`{name}` is no parameter or variable of yours. A demo's cell made it."
+                note = f"`{name}` is no parameter or variable here. A demo assigns to that name."
                 yield one, one.first, note
 
 

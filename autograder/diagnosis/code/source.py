@@ -136,13 +136,14 @@ class Code:
         return self.cell(code.co_filename).at.get(line or 0) if is_theirs else None
 
     @cached_property
-    def _names(self) -> dict[str, object]:
+    def reached(self) -> dict[str, object]:
+        """The globals that the answer uses, and that exist."""
         return reachable(self._answer, self._exercises)
 
     @cached_property
     def lasting(self) -> dict[int, object]:
         """By id, what the answer's globals, default arguments and classes hold."""
-        held = [self._answer, *self._names.values()]
+        held = [self._answer, *self.reached.values()]
         for function in [one for part in held for one in functions_of(part)]:
             held += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
         held += [value for one in held if isinstance(one, type) for value in vars(one).values()]
@@ -151,7 +152,7 @@ class Code:
     @cached_property
     def statements(self) -> list[Statement]:
         """Those of the answer, and of its helpers and constants, but not of other exercises."""
-        names, home = self._names, namespace_of(self._answer)
+        names, home = self.reached, namespace_of(self._answer)
         functions = [one for part in (self._answer, *names.values()) for one in functions_of(part)]
         found = (
             self._at(one.__code__, one.__globals__, one.__code__.co_firstlineno)

@@ -232,6 +232,8 @@ def test_a_variable_that_only_a_demo_makes_is_pointed_out(above, noticed):
     made.__globals__["history"] = [{"role": "user", "content": "From the demo."}]
     notes = " ".join(grade("run_agent", made).failure.noticed)
     assert noticed in notes and bool(notes) == bool(noticed)
+    del made.__globals__["history"]
+    assert grade("run_agent", made).failure.noticed == []
 
 
 @pytest.mark.parametrize(
