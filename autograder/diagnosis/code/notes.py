@@ -24,7 +24,7 @@ def notes_on(code: Code, chapter: str) -> dict[Statement, str]:
 
 
 def _from_a_demo(code: Code, chapter: str) -> Iterator[tuple[Statement, int, str]]:
-    left = set(_demo_variables(chapter) & code.reached.keys())
+    left = {name for name in _demo_variables(chapter) if code.reached.get(name) is not None}
     for one in code.statements:
         scopes = [
             other for other in code.statements if other.owner == one.owner or not other.function

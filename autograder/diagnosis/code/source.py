@@ -137,7 +137,7 @@ class Code:
 
     @cached_property
     def reached(self) -> dict[str, object]:
-        """The globals that the answer uses, and that exist."""
+        """The globals that the answer uses. One that does not exist is None."""
         return reachable(self._answer, self._exercises)
 
     @cached_property
