@@ -149,6 +149,11 @@ class Report:
         return bool(self._exercise and self._exercise.form)
 
     @property
+    def is_optional(self) -> bool:
+        """Whether it is practice that has been given none."""
+        return self.is_practice and not self.max_points
+
+    @property
     def debrief(self) -> str:
         """What there is to say of a practice exercise, once it can give nothing away."""
         return self._exercise.debrief if self._exercise and self.status == "passed" else ""
@@ -179,7 +184,7 @@ class Report:
     @property
     def headline(self) -> str:
         """The exercise and its points."""
-        if self.is_practice and not self.max_points:
+        if self.is_optional:
             return f"{self.name}: practice, no points"
         return f"{self.name}: {self.points:g} of {self.max_points:g} points"
 

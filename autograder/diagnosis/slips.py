@@ -5,7 +5,7 @@ import difflib
 import inspect
 import re
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import FrameType
 
 from autograder.checking.watchdog import is_learners
@@ -103,7 +103,7 @@ def slip_behind(error: BaseException, code: Code) -> str:
     if statement and re.search(r"values to unpack|cannot unpack", said):
         return _without_items(statement, error)
     if statement and re.search(r"'str' object has no attribute|on dataclass instances", said):
-        return _a_key_for_a_value(statement, error)
+        return _without_values(statement, error)
     return ""
 
 
@@ -144,31 +144,6 @@ def _is_a_field(name: str, frame: FrameType, statement: Statement | None) -> boo
     return name in stored(frame.f_locals["self"]) or any(binds(one, name) for one in own)
 
 
-def _a_key_for_a_value(statement: Statement, error: BaseException) -> str:
-    names = _names_at(error)
-    loops = [node for one in [statement, *statement.around] for node in one.nodes]
-    for node in loops:
-        match node:
-            case (
-                ast.For(target=ast.Name(id=key), iter=ast.Name(id=name))
-                | ast.comprehension(target=ast.Name(id=key), iter=ast.Name(id=name))
-            ) if issubclass(type(names.get(name)), Mapping) and type(names.get(key)) is str:
-                if re.search(
-                    rf"\b{key}\.{getattr(error, 'name', '')}\b|replace\({key},", statement.text
-                ):
-                    return (
-                        f"A loop over `{name}` gives only its names, so `{key}` is a text. For "
-                        f"what it holds, use `{name}.values()`."
-                    )
-    return ""
-
-
-def _names_at(error: BaseException) -> dict[str, object]:
-    # A comprehension has a frame of its own, inside the one that knows the name.
-    frames = [one for one, _ in traceback.walk_tb(error.__traceback__) if is_learners(one)]
-    return {name: value for frame in frames[-2:] for name, value in frame.f_locals.items()}
-
-
 def _by_position(function: object) -> str:
     found = inspect.signature(function).parameters.values() if inspect.isfunction(function) else []
     if named := [one.name for one in found if one.kind is one.KEYWORD_ONLY]:
@@ -177,12 +152,37 @@ def _by_position(function: object) -> str:
 
 
 def _without_items(statement: Statement, error: BaseException) -> str:
-    names = _names_at(error)
-    for node in statement.nodes:
-        match node:
-            case (
-                ast.For(target=ast.Tuple(), iter=ast.Name(id=name))
-                | ast.comprehension(target=ast.Tuple(), iter=ast.Name(id=name))
-            ) if issubclass(type(names.get(name)), Mapping):
-                return f"A loop over a dict gives only its keys. For pairs, use `{name}.items()`."
+    for target, name in _loops_over_a_dict([statement], _names_at(error)):
+        if isinstance(target, ast.Tuple):
+            return f"A loop over a dict gives only its keys. For pairs, use `{name}.items()`."
     return ""
+
+
+def _without_values(statement: Statement, error: BaseException) -> str:
+    names, attribute = _names_at(error), getattr(error, "name", "")
+    for target, name in _loops_over_a_dict([statement, *statement.around], names):
+        key = ast.unparse(target)
+        misused = rf"\b{key}\.{attribute}\b|replace\({key},"
+        if type(names.get(key)) is str and re.search(misused, statement.text):
+            return (
+                f"A loop over `{name}` gives only its names, so `{key}` is a text. For what it "
+                f"holds, use `{name}.values()`."
+            )
+    return ""
+
+
+def _loops_over_a_dict(
+    statements: list[Statement], names: dict[str, object]
+) -> Iterator[tuple[ast.expr, str]]:
+    """Each one's target, and the name of the dict."""
+    for node in (node for one in statements for node in one.nodes):
+        match node:
+            case ast.For(target, ast.Name(name)) | ast.comprehension(target, ast.Name(name)):
+                if issubclass(type(names.get(name)), Mapping):
+                    yield target, name
+
+
+def _names_at(error: BaseException) -> dict[str, object]:
+    # A comprehension has a frame of its own, inside the one that knows the name.
+    frames = [one for one, _ in traceback.walk_tb(error.__traceback__) if is_learners(one)]
+    return {name: value for frame in frames[-2:] for name, value in frame.f_locals.items()}

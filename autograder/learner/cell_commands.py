@@ -50,11 +50,10 @@ def check(name: str, points: float | None = None, *, waived: Iterable[str] = ())
         return 0.0
     answer = _look_up(exercise)
     report = _graded(exercise, answer, points)
-    is_optional = report.is_practice and not report.max_points
-    if report.status != "passed" and not is_optional and nbgrader_mode() == "validate":
+    if report.status != "passed" and not report.is_optional and nbgrader_mode() == "validate":
         raise CheckFailed(str(report))
     show(report.page())
-    return _NoPoints() if is_optional else report.points
+    return _NoPoints() if report.is_optional else report.points
 
 
 def check_hidden(name: str, points: float) -> float:

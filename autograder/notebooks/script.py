@@ -126,7 +126,7 @@ def _makers(units: Iterable[Unit]) -> dict[str, list[Unit]]:
     for unit in units:
         for name in _binds(unit.statement):
             makers.setdefault(name, []).append(unit)
-        for name in changed_names(unit.statement) & makers.keys():
+        for name in _changed_names(unit.statement) & makers.keys():
             # To call a module's function is not to change the module.
             if not isinstance(makers[name][0].statement, _IMPORTS):
                 makers[name].append(unit)
@@ -190,7 +190,7 @@ def read_names(statement: ast.stmt) -> frozenset[str]:
 
 
 @cache
-def changed_names(statement: ast.stmt) -> set[str]:
+def _changed_names(statement: ast.stmt) -> set[str]:
     """The names whose values it may change in place, as in `table[key] = 1` or `rows.clear()`."""
     names = set()
     for node in [] if isinstance(statement, DECLARATIONS) else ast.walk(statement):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from autograder.diagnosis.code.steps import TracedStep
+from autograder.diagnosis.code.values import is_class
 
 _CONTAINERS = (dict, list, tuple, set, frozenset)
 _UNCHANGING = (str, bytes, int, float, bool, tuple, frozenset, type(None))
@@ -26,7 +27,7 @@ def _of_a_pair(step: TracedStep, left: str, right: str) -> Iterator[str]:
         return
     one = step.read[left].object
     other = step.read[right].object if right in step.read else vars(builtins)[right]
-    if not _is_class(one) and any(other is kind for kind in type(one).__mro__[:-1]):
+    if not is_class(one) and any(other is kind for kind in type(one).__mro__[:-1]):
         yield (
             f"{left} is an object of the class {right}, and so never equals that class: "
             f"test with isinstance({left}, {right})"
@@ -48,11 +49,7 @@ def _of_a_search(step: TracedStep, left: str, right: str) -> Iterator[str]:
     items: list[Any] = list(held) if type(held) in _CONTAINERS else []
     if not items:
         return
-    if all(map(_is_class, items)) and any(type(sought) is item for item in items):
+    if all(map(is_class, items)) and any(type(sought) is item for item in items):
         yield f"{right} holds classes, and {left} is an object: look for type({left})"
     elif type(sought) is str and sought.isdecimal() and all(type(one) is int for one in items):
         yield f"{left} is a text, and {right} holds numbers: int({left}) makes a number of it"
-
-
-def _is_class(thing: object) -> bool:
-    return issubclass(type(thing), type)

@@ -47,18 +47,20 @@ _RULES = {
 def lint(code: Code) -> Iterator[tuple[Statement, int, str]]:
     """Each note with its statement and its line. There are none if ruff cannot be run."""
     for cell in dict.fromkeys(statement.cell for statement in code.statements):
-        for line, note in _findings(cell):
+        for line, rule, marked in _findings(cell):
             if (statement := cell.at.get(line)) and statement in code.statements:
-                yield statement, line, note + _in_a_method(statement, note)
+                note = _RULES[rule].format(f"`{marked}`")
+                if rule == "F841" and _is_in_a_method(statement):
+                    note += f" An object keeps only `self.{marked}`."
+                yield statement, line, note
 
 
-def _in_a_method(statement: Statement, note: str) -> str:
-    unused = re.fullmatch(_RULES["F841"].format(r"`(\w+)`"), note)
-    is_a_method = statement.function and re.match(r"def \w+\(self\b", statement.function.text)
-    return f" An object keeps only `self.{unused[1]}`." if unused and is_a_method else ""
+def _is_in_a_method(statement: Statement) -> bool:
+    return bool(statement.function and re.match(r"def \w+\(self\b", statement.function.text))
 
 
-def _findings(cell: SourceCell) -> Iterator[tuple[int, str]]:
+def _findings(cell: SourceCell) -> Iterator[tuple[int, str, str]]:
+    """Each one's line and rule, and the code that ruff marks."""
     options = ["--isolated", "--no-cache", "--preview", "--ignore-noqa", "--exit-zero"]
     try:
         done = subprocess.run(
@@ -81,7 +83,7 @@ def _findings(cell: SourceCell) -> Iterator[tuple[int, str]]:
         return
     for found in json.loads(done.stdout):
         start, end = found["location"], found["end_location"]
-        if sentence := _RULES.get(found["code"]):
+        if found["code"] in _RULES:
             until = end["column"] - 1 if end["row"] == start["row"] else None
             marked = cell.lines[start["row"] - 1][start["column"] - 1 : until]
-            yield start["row"], sentence.format(f"`{clip(marked, 60).replace('`', '')}`")
+            yield start["row"], found["code"], clip(marked, 60).replace("`", "")

@@ -26,15 +26,18 @@ def notes_on(code: Code, chapter: str) -> dict[Statement, str]:
 def _from_a_demo(code: Code, chapter: str) -> Iterator[tuple[Statement, int, str]]:
     left = {name for name in _demo_variables(chapter) if code.reached.get(name) is not None}
     for one in code.statements:
-        scopes = [
-            other for other in code.statements if other.owner == one.owner or not other.function
-        ]
-        for node in one.nodes if one.function else []:
-            is_a_demos = isinstance(node, ast.Name) and node.id in left
-            if is_a_demos and not any(binds(other, name := ast.unparse(node)) for other in scopes):
+        names = [node.id for node in one.nodes if isinstance(node, ast.Name)]
+        for name in names if one.function else []:
+            if name in left and not _is_the_learners(name, one, code):
                 left.remove(name)
                 note = f"`{name}` is no parameter or variable here. A demo assigns to that name."
                 yield one, one.first, note
+
+
+def _is_the_learners(name: str, reader: Statement, code: Code) -> bool:
+    """Whether the definition that reads it binds it, or the top of one of their cells does."""
+    near = (one for one in code.statements if one.owner == reader.owner or not one.function)
+    return any(binds(one, name) for one in near)
 
 
 @cache

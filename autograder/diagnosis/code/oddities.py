@@ -10,6 +10,7 @@ from autograder.diagnosis.code.comparisons import settled_comparisons
 from autograder.diagnosis.code.source import Statement
 from autograder.diagnosis.code.steps import TracedStep
 from autograder.diagnosis.code.tracing import Recorder
+from autograder.diagnosis.code.values import is_class
 from course import Decision, Result, Todo, Tool, Toolbox, Verdict
 from course.support.text import clip
 
@@ -65,14 +66,17 @@ def _always_true(step: TracedStep) -> Iterator[str]:
             parts = [part for part in ast.iter_child_nodes(test) if isinstance(part, ast.expr)]
             tests += parts
             for part in parts if isinstance(test, ast.BoolOp) else []:
-                is_a_class = issubclass(type(_object(step, part)), type)
-                is_a_text = (
-                    isinstance(part, ast.Constant) and type(part.value) is str and part.value
-                )
-                if is_a_text or (is_a_class and ast.unparse(part)[0].isupper()):
+                if _is_a_text_or_a_class(step, part):
                     yield f"{ast.unparse(part)} is tested on its own here, and is always true"
         elif issubclass(kind := type(_object(step, test)), _OUTCOMES):
             yield f"{ast.unparse(test)} is a {kind.__name__}, and so is true whatever it holds"
+
+
+def _is_a_text_or_a_class(step: TracedStep, node: ast.expr) -> bool:
+    """As written: a variable that happens to hold a class may hold None another time."""
+    if isinstance(node, ast.Constant):
+        return type(node.value) is str and node.value != ""
+    return is_class(_object(step, node)) and ast.unparse(node)[0].isupper()
 
 
 def _argument_replaced(step: TracedStep) -> Iterator[str]:

@@ -51,6 +51,11 @@ def value_of(thing: object) -> Value:
         return Value(thing, f"<{type(thing).__name__}>")
 
 
+def is_class(thing: object) -> bool:
+    """Unlike `isinstance`, this never asks the object for its `__class__`."""
+    return issubclass(type(thing), type)
+
+
 def _is_machinery(thing: object) -> bool:
     """Whether it is a function, a class, a module or the like, whose value says nothing."""
     return callable(thing) or issubclass(type(thing), ModuleType)
@@ -107,7 +112,7 @@ def _text(thing: Any, depth: int) -> str:
         return f"<{kind.__name__} {ast.unparse(thing)}>"
     if kind is Toolbox:
         return f"<Toolbox of {', '.join(thing)}>"
-    if issubclass(kind, type):
+    if is_class(thing):
         return f"<class {thing.__name__}>"
     if _is_machinery(thing) or depth <= 0:
         return f"<{kind.__name__}>"

@@ -40,15 +40,14 @@ class Work:
     def faults(self) -> dict[str, str]:
         """What to say of each exercise that does not pass as the learner's own code stands."""
         own = {one.name: fault for one in self.reports if (fault := _fault(one))}
-        faults = {}
+        faults: dict[str, str] = {}
         for one in self.reports:
             # The package has the reference for an answer that is absent, just as the check had.
             suspects = [name for name in one.borrowed if name in own] or one.borrowed
             blamed = " and ".join(name for name in suspects if name in self.written)
-            faults[one.name] = own.get(one.name) or (
-                blamed and f"does not pass yet with your {blamed}"
-            )
-        return {name: fault for name, fault in faults.items() if fault}
+            if one.name in own or blamed:
+                faults[one.name] = own.get(one.name, f"does not pass yet with your {blamed}")
+        return faults
 
     @cached_property
     def passages(self) -> list[Passage]:

@@ -47,7 +47,8 @@ def export(work: Path, folder: Path, launcher: Launcher) -> tuple[list[str], boo
         f"! You have edited {old}, so it stays. The new text is in {new}: merge it, and delete it."
         for old, new in beside.items()
     ]
-    lines += [f"! {KeyFilter(work.resolve()).masked(fault)}" for fault in faults]
+    keys = KeyFilter(work.resolve())
+    lines += [f"! {keys.masked(fault)}" for fault in faults]
     lines.append(f'Its README.md says how to install it and run `python -m {package} "a task"`.')
     return lines, not (beside or faults)
 
