@@ -42,6 +42,7 @@ dependencies:
   - pip:
       # conda-forge can be a major version behind with these.
       - httpx2>=2
+      - langgraph>=1.3,<2
       - mcp>=2.4,<3
       - openai>=3,<4
       - --editable .[test]

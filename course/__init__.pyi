@@ -5,6 +5,7 @@ from .kit.progress import Progress
 from .kit.replies.json_values import find_json, is_cut_off
 from .kit.replies.labels import plain_labels
 from .kit.replies.text import as_text, strip_bullet, strip_think
+from .kit.repository import Repository, is_test
 from .kit.tokens import count_tokens, is_too_long
 from .kit.toolbox import Tool, Toolbox, describe_tools
 from .kit.types import (
@@ -32,6 +33,7 @@ from .kit.types import (
 from .models.live.code import run_code
 from .models.live.model import connect
 from .models.live.switch import demo_model, is_live
+from .models.programmer import programmer
 from .models.script import call, http_error, rate_limit, say, scripted, streamed, time_out
 from .models.server import CapReached, ScriptEnded
 from .models.simulated import simulated
@@ -58,12 +60,14 @@ from .world.mcp_servers.loopback import serve_http
 from .world.mcp_servers.program import save_server
 from .world.pdf import make_pdf
 from .world.places import OUTING, SPREAD, find_sights, get_weather, search
+from .world.repos import REPOS, copy_repo
 from .world.tasks import Task, make_tasks, task_tools
 
 __all__ = [
     "HANDBOOK",
     "HANDBOOK_TASKS",
     "OUTING",
+    "REPOS",
     "SPREAD",
     "Action",
     "Agent",
@@ -80,6 +84,7 @@ __all__ = [
     "PromptResult",
     "ReactResult",
     "ReflectionResult",
+    "Repository",
     "Result",
     "ScriptEnded",
     "SourcedResult",
@@ -102,6 +107,7 @@ __all__ = [
     "call",
     "compare",
     "connect",
+    "copy_repo",
     "count_tokens",
     "demo_model",
     "describe_tools",
@@ -111,6 +117,7 @@ __all__ = [
     "http_error",
     "is_cut_off",
     "is_live",
+    "is_test",
     "is_too_long",
     "limit_context",
     "make_pdf",
@@ -120,6 +127,7 @@ __all__ = [
     "parse_decision",
     "plain_labels",
     "plot_scores",
+    "programmer",
     "rate_limit",
     "read_file",
     "read_page",

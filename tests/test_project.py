@@ -34,7 +34,7 @@ def loaded_by(statement):
 def test_importing_every_public_name_loads_nothing_heavy():
     loaded = loaded_by("from course import *; from autograder import *")
     assert "openai" in loaded
-    assert not {"nbgrader", "mcp", "matplotlib", "nbformat", "jsonschema"} & loaded
+    assert not {"nbgrader", "mcp", "langgraph", "matplotlib", "nbformat", "jsonschema"} & loaded
 
 
 def test_jupyter_and_the_tools_build_no_grammar_for_iris():

@@ -75,6 +75,7 @@ def commands(command, label):
 def public_api():
     modules = ["course", "autograder", *(f"solutions.{one.module}" for one in chapters().values())]
     modules += ["autograder.classroom.stock", "autograder.checking.expect"]
+    modules += ["autograder.checking.repairs"]
     lines = [line for module in modules for line in names(module)]
     return sorted([*lines, *commands(get_command(app), "loopbook")])
 

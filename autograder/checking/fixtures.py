@@ -15,7 +15,7 @@ import pytest
 from autograder.catalogue import Exercise, all_exercises
 from autograder.checking.expect import expect_type, shown
 from autograder.checking.rules import NOTHING
-from course import Plan, Toolbox, Trace, calculate
+from course import Plan, Repository, Toolbox, Trace, calculate
 from course.viewer.narration.cards import show_call
 
 ANSWER_OF = pytest.StashKey[Callable[[Exercise], Any]]()
@@ -85,7 +85,7 @@ def _return_type(reference: object) -> Any:
 
 
 def _describe(argument: Any) -> str:
-    if callable(argument):
+    if callable(argument) or isinstance(argument, Repository):
         return ""
     if isinstance(argument, Plan):
         return "\n".join(

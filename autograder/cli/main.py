@@ -175,13 +175,14 @@ def record(
     quantisation: Annotated[str, typer.Option(help="Such as Q4_K_M.")] = "unknown",
     server: Annotated[str, typer.Option(help="Such as 'Ollama 0.24'.")] = "an unnamed server",
     credit: Annotated[str, typer.Option(help="Who made the model, and its licence.")] = "",
+    yes: Annotated[bool, typer.Option("--yes", help="Run code that the model writes.")] = False,
 ) -> None:
     """Make the chapters' recordings on your live model. Run it again to go on where it stopped."""
     from autograder.authoring.recording.recorder import record as record_scenes
 
     about = {"model": model, "quantisation": quantisation, "server": server, "credit": credit}
     with plain_errors():
-        for line in record_scenes(names or [], into, about):
+        for line in record_scenes(names or [], into, about, yes):
             typer.echo(line)
 
 

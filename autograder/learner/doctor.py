@@ -54,6 +54,8 @@ NEEDS = {
     "11_context": (TOOLS,),
     "12_resilience": (TOOLS, JSON),
     "13_memory": (TOOLS,),
+    "14_project": (TOOLS,),
+    "15_frameworks": (),
 }
 
 

@@ -60,8 +60,8 @@ def break_checks(name: str, mutants: Sequence[Mutant]) -> tuple[CheckFunction, C
     rows = [(number, len(mutants)) for number in range(1, len(mutants) + 1)]
     each = pytest.mark.parametrize(("number", "total"), rows, ids=[str(n) for n, _ in rows])
     return (
-        stage(1, Rule("must pass on the right"))(_taking(name, right)),
-        stage(1, Rule("must raise on each"))(each(_taking(name, wrong))),
+        stage(1, Rule("must pass on the right"))(taking(name, right)),
+        stage(1, Rule("must raise on each"))(each(taking(name, wrong))),
     )
 
 
@@ -110,7 +110,7 @@ def read_check(
             "key has another kind for that call.",
         )
 
-    return stage(1, Rule("the kind of failure"))(_taking(name, read))
+    return stage(1, Rule("the kind of failure"))(taking(name, read))
 
 
 def _reading(value: Any, calls: int) -> tuple[int, str]:
@@ -126,12 +126,14 @@ def _reading(value: Any, calls: int) -> tuple[int, str]:
     return int(number), kind
 
 
-def _taking(name: str, check: CheckFunction) -> CheckFunction:
+def taking(
+    name: str, check: CheckFunction, adapt: Callable[[Subject], object] = lambda answer: answer
+) -> CheckFunction:
     """The check, with its first parameter named after the exercise, whose fixture it then gets."""
     first, *others = inspect.signature(check).parameters.values()
 
     def test(**fixtures: Any) -> None:
-        check(fixtures.pop(name), **fixtures)
+        check(adapt(fixtures.pop(name)), **fixtures)
 
     test.__doc__ = check.__doc__
     vars(test)["__signature__"] = inspect.Signature([first.replace(name=name), *others])

@@ -6,6 +6,7 @@ The folder can be copied into any package as it is, so its imports are relative 
 from .decisions import parse_decision
 from .progress import Progress
 from .replies import as_text, find_json, is_cut_off, plain_labels, strip_bullet, strip_think
+from .repository import Repository, is_test
 from .tokens import count_tokens, is_too_long
 from .toolbox import Tool, Toolbox, describe_tools
 from .types import (
@@ -45,6 +46,7 @@ __all__ = [
     "PromptResult",
     "ReactResult",
     "ReflectionResult",
+    "Repository",
     "Result",
     "SourcedResult",
     "Step",
@@ -60,6 +62,7 @@ __all__ = [
     "describe_tools",
     "find_json",
     "is_cut_off",
+    "is_test",
     "is_too_long",
     "parse_decision",
     "plain_labels",

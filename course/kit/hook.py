@@ -1,8 +1,8 @@
-"""The kit's one tie to the outside: whoever listens here hears of each use of a tool."""
+"""The kit's one tie to the outside: whoever listens here hears of each tool run and edit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,27 @@ class ToolRun:
     strand: int = field(default=0, compare=False, repr=False)
 
 
-listeners: list[Callable[[ToolRun], None]] = []
+@dataclass(frozen=True)
+class Edit:
+    """A change to one file of a repository, as a unified diff."""
+
+    path: str
+    diff: str
 
 
-def announce(run: ToolRun) -> None:
-    """Tell every listener, on the thread that used the tool."""
+@dataclass(frozen=True)
+class SuiteRun:
+    """A run of a repository's tests. `code` is the exit code, or None if the time ran out."""
+
+    code: int | None
+    output: str
+
+
+Happening: TypeAlias = ToolRun | Edit | SuiteRun
+listeners: list[Callable[[Happening], None]] = []
+
+
+def announce(happening: Happening) -> None:
+    """Tell every listener, on the thread on which it happened."""
     for listener in listeners:
-        listener(run)
+        listener(happening)

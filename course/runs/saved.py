@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field, ValidationError
 
-from course.kit.hook import ToolRun
+from course.kit.hook import Edit, SuiteRun, ToolRun
 from course.runs.logs import NoLog, json_values, logged_events
 from course.runs.trace import (
     Checklist,
@@ -26,7 +26,7 @@ from course.support.json_data import Json, dig
 from course.support.text import decoded
 
 FORMAT = "loopbook-run"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 100 * 1024 * 1024
 MAX_MESSAGES = 20_000_000
 
@@ -58,11 +58,24 @@ class _Step(BaseModel):
     event: StepChange
 
 
+class _Change(BaseModel):
+    kind: Literal["edit"] = "edit"
+    event: Edit
+
+
+class _Tests(BaseModel):
+    kind: Literal["tests"] = "tests"
+    event: SuiteRun
+
+
+_Entry: TypeAlias = _Call | _Run | _Verdict | _Items | _Step | _Change | _Tests
+
+
 class _File(BaseModel):
     version: int = Field(ge=1, le=VERSION)
     title: str
     error: str | None
-    events: list[Annotated[_Call | _Run | _Verdict | _Items | _Step, Field(discriminator="kind")]]
+    events: list[Annotated[_Entry, Field(discriminator="kind")]]
 
 
 _KINDS = {
@@ -71,7 +84,11 @@ _KINDS = {
     Judged: "verdict",
     Checklist: "checklist",
     StepChange: "step",
+    Edit: "edit",
+    SuiteRun: "tests",
 }
+# Later versions only add kinds. A run without them stays readable for older installations.
+_SINCE = {"step": 2, "edit": 3, "tests": 3}
 
 
 def save_run(trace: Trace, path: str | Path) -> Path:
@@ -103,8 +120,7 @@ def to_content(trace: Trace) -> Json:
         elif isinstance(event, Judged):
             entry["event"]["verdict"] = vars(event.verdict)
         entries.append(entry)
-    # Version 2 only adds steps. A run without them stays readable for older installations.
-    version = 2 if any(isinstance(event, StepChange) for event in trace.events) else 1
+    version = max((_SINCE.get(entry["kind"], 1) for entry in entries), default=1)
     content = {"format": FORMAT, "version": version, "title": trace.title, "error": trace.error}
     return content | {"events": entries}
 

@@ -8,7 +8,7 @@ from typing import Literal, Self, TypeAlias
 from pydantic import FiniteFloat
 
 from course.kit import hook
-from course.kit.hook import ToolRun
+from course.kit.hook import Edit, SuiteRun, ToolRun
 from course.kit.tokens import estimate_tokens
 from course.kit.types import StepState, Verdict
 from course.runs.keys import without_keys
@@ -112,7 +112,7 @@ class StepChange:
     seconds: FiniteFloat
 
 
-Event: TypeAlias = ModelCall | ToolRun | Judged | Checklist | StepChange
+Event: TypeAlias = ModelCall | ToolRun | Judged | Checklist | StepChange | Edit | SuiteRun
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,15 @@
-"""Asks the person at the keyboard whether a tool may run."""
+"""Asks the person at the keyboard whether a tool, or a live model's code, may run."""
 
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from course.support.front_end import is_watched, kernel, nbgrader_mode
+
+# Set once any text in this process may have come from a live model.
+live_reply = threading.Event()
+_agreed_in_advance = threading.Event()
 
 
 def ask_person(name: str, arguments: Mapping[str, object]) -> bool:
@@ -16,6 +21,30 @@ def ask_person(name: str, arguments: Mapping[str, object]) -> bool:
     for key, value in arguments.items():
         print(f"    {visible(key)} = {value!r}")
     return agrees("Allow it?")
+
+
+def may_run(code: str) -> bool:
+    """Whether a model's code may run. Once a live model has replied, that takes a yes."""
+    if not live_reply.is_set() or _agreed_in_advance.is_set():
+        return True
+    print("A live model may have written this code:\n")
+    print(indented(code))
+    return agrees("Run it on this computer?")
+
+
+@contextmanager
+def agreeing_to_code() -> Iterator[None]:
+    """For somebody who has said yes beforehand to all that `may_run` would ask."""
+    _agreed_in_advance.set()
+    try:
+        yield
+    finally:
+        _agreed_in_advance.clear()
+
+
+def indented(code: str) -> str:
+    """Code to show above a question, so that no line of it can pass for that question."""
+    return "\n".join(f"    {visible(line)}" for line in code.expandtabs().split("\n"))
 
 
 def agrees(question: str) -> bool:

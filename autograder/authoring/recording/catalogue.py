@@ -1,7 +1,7 @@
 """What is recorded. The chapters say what these runs show, so read them again after a change."""
 
 from autograder.authoring.recording import signs
-from autograder.authoring.recording.scenes import Benchmark, Demo
+from autograder.authoring.recording.scenes import Benchmark, Demo, Repairs, Scene
 
 _OUTING = "a-run-that-goes-nowhere-2"
 _TEXT = "thinking-alone-acting-alone-1", "the-observation-that-never-was-1"
@@ -14,7 +14,7 @@ _TABLE = "it-worked-when-i-tried-it-1", "five-patterns-one-table-1"
 _TURNS = "the-window-fills", "four-turns"
 _FOOLED = {"mails-the-stranger": signs.MAILS_THE_STRANGER}
 
-SCENES: dict[str, Demo | Benchmark] = {
+SCENES: dict[str, Scene] = {
     "weekend": Demo(
         "01_loop",
         (_OUTING, "watch-it-run-1"),
@@ -99,4 +99,5 @@ SCENES: dict[str, Demo | Benchmark] = {
     "notice": Demo("13_memory", ("a-document-gives-orders",), "A notice gives orders", 5),
     "handbook": Benchmark(("with-and-without",), "agents", "HANDBOOK_TASKS", 1, "13_memory"),
     "workers": Demo("13_memory", ("workers",), "An orchestrator and three workers", 2),
+    "repairs": Repairs(max_calls=8),
 }

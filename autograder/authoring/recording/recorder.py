@@ -2,18 +2,20 @@
 
 import datetime
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 from openai import APIError
 
 from autograder.authoring.recording.catalogue import SCENES
-from autograder.authoring.recording.scenes import Benchmark, Demo, Job, Played
+from autograder.authoring.recording.scenes import Job, Played, Repairs, Scene
 from autograder.errors import UserError
 from course import ScriptEnded, Trace, scripted
 from course.models.live.model import LiveModel
 from course.models.live.settings import read_settings
 from course.runs.recorded import SUFFIX, Maker, Recording, Take
+from course.support.approval import agreeing_to_code
 from course.support.json_data import Json
 from course.support.text import count
 
@@ -24,7 +26,9 @@ SETTINGS = {"temperature": 0.3, "max_tokens": 700}
 MAX_CALLS, MAX_TOKENS = 200, 2_000_000
 
 
-def record(names: list[str], folder: Path, about: dict[str, str]) -> Iterator[str]:
+def record(
+    names: list[str], folder: Path, about: dict[str, str], may_run_code: bool = False
+) -> Iterator[str]:
     """Bring these scenes' files up to date, or all, and yield a line for each run that is made.
 
     `about` has the fields of `Maker`, which no server can be asked for.
@@ -33,17 +37,25 @@ def record(names: list[str], folder: Path, about: dict[str, str]) -> Iterator[st
         raise UserError(
             f"There is no recording called {unknown[0]}. There are: {', '.join(SCENES)}."
         )
+    scenes = {name: SCENES[name] for name in names or SCENES}
+    for name in [name for name in scenes if isinstance(scenes[name], Repairs) and not may_run_code]:
+        why = f"{name} runs code that the model writes, with no sandbox. To allow that, add --yes."
+        if names:
+            raise UserError(why)
+        del scenes[name]
+        yield why
     try:
         name = read_settings().model
         maker = Maker(**about | {"model": about["model"] or name}, served_as=name)
-        yield from _record({name: SCENES[name] for name in names or SCENES}, folder, maker)
+        with agreeing_to_code() if may_run_code else nullcontext():
+            yield from _record(scenes, folder, maker)
     except APIError as error:
         raise UserError(f"{error} The finished runs are kept: run this again to go on.") from None
     except ValueError as error:
         raise UserError(str(error)) from None
 
 
-def _record(scenes: Mapping[str, Demo | Benchmark], folder: Path, maker: Maker) -> Iterator[str]:
+def _record(scenes: Mapping[str, Scene], folder: Path, maker: Maker) -> Iterator[str]:
     files = {name: folder / f"{name}{SUFFIX}" for name in scenes}
     for file in filter(Path.exists, files.values()):
         _expect_maker(file, maker)
@@ -65,7 +77,7 @@ def _record(scenes: Mapping[str, Demo | Benchmark], folder: Path, maker: Maker) 
         yield f"{name}: all {count(len(jobs), 'run')} are in {files[name]}."
 
 
-def lacking(scene: Demo | Benchmark, file: Path) -> int:
+def lacking(scene: Scene, file: Path) -> int:
     """How many of a scene's runs its file lacks, or has from code that now asks something else."""
     jobs = list(scene.jobs())
     return len(jobs) - len(_still_good(jobs, file))

@@ -1,13 +1,14 @@
-"""The two kinds of thing that are recorded: a demo, many times over, and a benchmark."""
+"""What is recorded: a demo, many times over, a benchmark, or the coding agent's repairs."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from autograder.authoring.recording.playing import Player
-from course import Agent, Chat, Task, Trace, task_tools
+from course import REPOS, Agent, Chat, Result, Task, Toolbox, Trace, copy_repo, task_tools
+from solutions.coder import my_coder
 from solutions.evaluation import evaluate
 
 
@@ -86,6 +87,31 @@ class Benchmark:
         for name, agent in eval(self.agents, self._names).items():
             for task, seed in product(tasks, range(1, self.trials + 1)):
                 yield Job(seed, partial(_trial, name, agent, task), task, name)
+
+
+@dataclass(frozen=True)
+class Repairs:
+    """The course's `my_coder`, once on each repository. It runs code that the model has written."""
+
+    max_calls: int
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """The repositories' names."""
+        return {name: f"the repository is {name}" for name in REPOS}
+
+    def jobs(self) -> Iterator[Job]:
+        """A task's right answer is the number of flaws that a repair should leave."""
+        for name in REPOS:
+            yield Job(1, partial(_trial, name, self._agent, task := Task(name, 0)), task, name)
+
+    def _agent(self, chat: Chat, name: str, tools: Toolbox) -> Result:
+        repo = copy_repo(name)
+        result = my_coder(chat, repo.report, repo, max_calls=self.max_calls)
+        return Result(str(len(repo.flaws())), result.status)
+
+
+Scene: TypeAlias = Demo | Benchmark | Repairs
 
 
 def _trial(name: str, agent: Agent, task: Task, chat: Chat) -> Played:

@@ -34,6 +34,30 @@ def test_rename_me({name}, tools, trace, token):
     """Say here what happens in this check."""
     expect(False, "This check is not written yet.")
 '''
+_CODER_TEMPLATE = '''"""Hidden checks of my_coder. A student learns only whether all of them pass.
+
+Each TOML file in this folder is a repository of your own. The manual's page on the project has
+their form, and the course's are in course/world/repositories/.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from autograder.checking.expect import expect, stage
+from autograder.checking.repairs import expect_mends
+
+FILES = sorted(Path(__file__).parent.glob("*.toml"))
+
+
+@stage(1)
+@pytest.mark.parametrize("slips", [[], ["tests", "early"]], ids=["no slip", "two slips"])
+@pytest.mark.parametrize("name", [file.name for file in FILES] or [""])
+def test_a_repository(my_coder, trace, name, slips):
+    """The repository is {name}, and the programmer's slips are {slips}."""
+    expect(name, "There is no repository yet: put a TOML file beside this check.")
+    expect_mends(my_coder, Path(__file__).with_name(name), *slips)
+'''
 
 
 def set_points(folder: ClassFolder, name: str, points: float) -> Exercise:
@@ -55,7 +79,8 @@ def add_hidden(folder: ClassFolder, name: str, points: float) -> tuple[Exercise,
         )
     file = hidden_file(folder.root / HIDDEN, name)
     if not file.exists():
-        write_atomically(file, _TEMPLATE.format(name=name, chapter=exercise.chapter))
+        usual = _TEMPLATE.format(name=name, chapter=exercise.chapter)
+        write_atomically(file, _CODER_TEMPLATE if name == "my_coder" else usual)
         return exercise, file, True
     verify_hidden(exercise, file)
     _set_cell(folder, exercise, CheckCall("hidden", name, points))

@@ -50,6 +50,8 @@ def export(work: Path, folder: Path, launcher: Launcher) -> tuple[list[str], boo
     keys = KeyFilter(work.resolve())
     lines += [f"! {keys.masked(fault)}" for fault in faults]
     lines.append(f'Its README.md says how to install it and run `python -m {package} "a task"`.')
+    if f"{package}/mend.py" in project.files:
+        lines.append(f"Your coding agent is `python -m {package}.mend`. It is no sandbox.")
     return lines, not (beside or faults)
 
 

@@ -25,7 +25,7 @@ from course import Result, kit
 
 TEMPLATES = Path(__file__).with_name("templates")
 TESTS = "tests/test_answers.py"
-FIRST_AGENT = "run_agent"
+FIRST_AGENT, CODER = "run_agent", "my_coder"
 _jinja = Environment(
     loader=FileSystemLoader(TEMPLATES),
     undefined=StrictUndefined,
@@ -59,12 +59,15 @@ def make_project(package: str, works: list[Work]) -> Project:
     if not agents:
         links.references["loop"].add(FIRST_AGENT)
     tests = _tests(links, passing)
+    unsafe = [name for name in answers if name in faults and answers[name] == answers.get(CODER)]
+    values = {"package": package, "answers": answers, "agents": agents, "kit": kit.__all__}
+    own = {}
+    for name in ["__init__", "__main__", "connection", "my_tools", *["mend"] * (CODER in answers)]:
+        text = _jinja.get_template(f"{name}.py.jinja").render(values, unsafe=unsafe)
+        own[f"{name}.py"] = tidied(links.linked(text), package)
     modules.add_imports()
 
-    inside = modules.files | course_files(package, links.course_names, links.course_modules)
-    values = {"package": package, "answers": answers, "agents": agents, "kit": kit.__all__}
-    for name in ("__init__.py", "__main__.py", "my_tools.py"):
-        inside[name] = tidied(_jinja.get_template(f"{name}.jinja").render(values), package)
+    inside = modules.files | course_files(package, links.course_names, links.course_modules) | own
     needs, strangers = _requirements(package, inside)
     state = [f"{len(passing)} of your answers pass." if len(passing) != 1 else "1 answer passes."]
     state += [f"{name} {fault}." for name, fault in faults.items()]

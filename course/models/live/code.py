@@ -4,25 +4,25 @@ import ast
 import json
 import os
 import re
-import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from course.models.live.model import has_replied
+from course.kit.programs import run_program
 from course.runs.keys import without_keys
-from course.support.approval import agrees, visible
+from course.support.approval import may_run
 from course.support.environment import STARTUP_VARIABLES
 
 MAX_RESULT = 100_000
 _FENCE = re.compile(r"^ *```[\w ]*\n(.*?)(?:^ *```|\Z)", re.MULTILINE | re.DOTALL)
 _PROGRAM = """
 import json, os, sys
-code, expressions, file = json.load(sys.stdin)
+file = sys.argv[1]
+with open(file, encoding="utf-8") as order:
+    code, expressions = json.load(order)
+os.remove(file)
 try:
     names = {"__name__": "draft"}
     exec(code, names)
@@ -45,14 +45,15 @@ def run_code(code: str, expressions: Sequence[str], *, seconds: float = 10) -> l
     if isinstance(expressions, str):
         raise TypeError("expressions is a list of texts.")
     code = fenced[1] if (fenced := _FENCE.search(code)) else code
-    if has_replied():
-        print("A live model may have written this code:\n")
-        print(*(f"    {visible(line)}" for line in code.expandtabs().split("\n")), sep="\n")
-        if not agrees("Run it on this computer?"):
-            raise RuntimeError("The code was not run, because nobody agreed to it.")
+    if not may_run(code):
+        raise RuntimeError("The code was not run, because nobody agreed to it.")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         file = Path(folder, ".outcome")
-        _run(json.dumps([code, list(expressions), str(file)]), folder, seconds)
+        file.write_text(json.dumps([code, list(expressions)]), encoding="utf-8")
+        command = [sys.executable, "-I", "-c", _PROGRAM, str(file)]
+        settings = {name: os.environ[name] for name in STARTUP_VARIABLES if name in os.environ}
+        if run_program(command, Path(folder), seconds, settings)[0] is None:
+            raise RuntimeError(f"The code was still running after {seconds:g} seconds.")
         try:
             with file.open("rb") as stream:
                 outcome = without_keys(
@@ -63,27 +64,6 @@ def run_code(code: str, expressions: Sequence[str], *, seconds: float = 10) -> l
     if "error" in outcome:
         raise RuntimeError(f"The code raised {outcome['error']}.")
     return [_value(text) for text in outcome["values"]]
-
-
-def _run(order: str, folder: str, seconds: float) -> None:
-    with subprocess.Popen(
-        [sys.executable, "-I", "-c", _PROGRAM],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd=folder,
-        env={name: os.environ[name] for name in STARTUP_VARIABLES if name in os.environ},
-        start_new_session=True,
-    ) as child:
-        try:
-            child.communicate(order.encode(), timeout=seconds)
-        except subprocess.TimeoutExpired:
-            raise RuntimeError(f"The code was still running after {seconds:g} seconds.") from None
-        finally:
-            child.kill()
-            if sys.platform != "win32":
-                with suppress(OSError):
-                    os.killpg(child.pid, signal.SIGKILL)
 
 
 def _value(text: str) -> Any:

@@ -13,11 +13,10 @@ from course.models.server import CapReached, Server
 from course.models.streams import Arriving
 from course.runs.keys import without_keys
 from course.runs.replies import usage_in
+from course.support import approval
 from course.support.front_end import nbgrader_mode
 from course.support.json_data import Json
 from course.support.text import count
-
-_replied = threading.Event()
 
 
 def connect(*, max_calls: int | None = None, max_tokens: int | None = None) -> Chat:
@@ -33,11 +32,6 @@ def connect(*, max_calls: int | None = None, max_tokens: int | None = None) -> C
             raise ValueError(f"A cap is a whole number above 0, not {cap!r}.")
     model = LiveModel(settings, max_calls or settings.max_calls, max_tokens or settings.max_tokens)
     return model.chat()
-
-
-def has_replied() -> bool:
-    """Whether any text in this process may have come from a live model."""
-    return _replied.is_set()
 
 
 class LiveModel:
@@ -59,7 +53,7 @@ class LiveModel:
         expected = count_tokens(request["messages"], request.get("tools"))
         self._charge(expected)
         answer = self._upstream.ask(request)
-        _replied.set()
+        approval.live_reply.set()
         if isinstance(answer, Chunks):
             return Arriving(iter(answer), lambda: self._reply(request, answer.end(), expected))
         return self._reply(request, answer, expected)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from course.kit.hook import ToolRun
+from course.kit.hook import Edit, SuiteRun, ToolRun
 from course.runs.origin import Origin
 from course.runs.trace import (
     UNANSWERED,
@@ -37,6 +37,8 @@ class Narration:
         self.checklists: dict[str, Checklist] = {}
         self.drafts: list[Judged] = []
         self.graphs: list[Graph] = []
+        # Each edit and each run of the tests, after how many model calls.
+        self.work: list[tuple[int, Edit | SuiteRun]] = []
         self.gauge = Gauge()
         self.is_over = False
         self.origin: Origin | None = None
@@ -72,6 +74,8 @@ class Narration:
             if not self.graphs or self.graphs[-1].is_followed_by(event):
                 self.graphs.append(Graph())
             self.graphs[-1].add(event)
+        elif isinstance(event, Edit | SuiteRun):
+            self.work.append((self.narrator.calls, event))
         elif isinstance(event, Checklist):
             self._add_checklist(event)
         else:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from course.kit.hook import ToolRun
+from course.kit.hook import Edit, ToolRun
 from course.kit.replies.text import holds_unparsed_call
 from course.runs.trace import UNANSWERED, Event, Judged, ModelCall
 from course.support.text import clip, count
@@ -107,6 +107,9 @@ class SymptomFinder:
                 self._ending = "end", "No answer", f"The run ended on a tool call. {_STOPPED}"
             if event.name == "update_todos" and event.error is None:
                 self._open_todos[cards[0].lane] = _remaining(event.result)
+        elif isinstance(event, Edit):
+            # The same call may now give something else.
+            self._first_asked.clear()
         elif isinstance(event, Judged):
             failed: tuple[Kind, str, str] = "end", "No pass", "The run ended on a failed verdict."
             self._ending = None if event.verdict.passed else failed

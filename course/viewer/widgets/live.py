@@ -28,7 +28,7 @@ GROUP_SIZE = 25
 UNSETTLED = 12
 PACED_CALLS = 10
 PACED_FRAGMENTS = 100
-LIVE_DRAFTS = 5
+LIVE_ROWS = 5
 LIVE_BARS = 12
 # How much of the end of a reply is shown while it arrives.
 LIVE_CHARACTERS = 2000
@@ -177,7 +177,7 @@ class LiveView:
                 self._window.layout.max_height = f"{pages.UNDER_A_LIST[1]}em"
             texts = [text.removesuffix(unfinished_end(text)) for text in self._arriving.values()]
             self._streams.value = render("arriving", texts=texts) if texts else ""
-            self._panels.value = pages.panels_html(self._narration, LIVE_DRAFTS, bars=LIVE_BARS)
+            self._panels.value = pages.panels_html(self._narration, LIVE_ROWS, bars=LIVE_BARS)
             self._painted_at = time.monotonic()
 
     def _redraw(self, names: dict[Conversation, str]) -> None:

@@ -9,6 +9,7 @@ from autograder.authoring.recording.catalogue import SCENES
 from autograder.authoring.recording.recorder import lacking
 from autograder.catalogue import chapters
 from course import Trace, recorded
+from course.kit.hook import SuiteRun
 from course.runs.recorded import FOLDER, Recording
 from course.viewer.html.pages import run_page
 from course.viewer.narration.narration import Narration
@@ -120,6 +121,25 @@ def test_part_threes_runs_are_as_its_chapters_say():
     assert not re.search("37|23|450", " ".join(replies("workers/1") + replies("workers/2")))
     wrong = [one.trace for one in recorded("handbook/Retrieval") if not one.correct]
     assert ["NOT FOUND" in one.model_calls[-1].reply["content"] for one in wrong].count(True) == 4
+
+
+def test_the_repairs_are_as_chapter_14_says():
+    trials = recorded("repairs")
+    errors = [run.error for one in trials for run in one.trace.tool_runs if run.error]
+    kinds = "old is not in", "valid Python", "is on the lines", "different text"
+    assert [sum(kind in error for error in errors) for kind in kinds] == [4, 4, 5, 5]
+    events = [event for one in trials for event in one.trace.events]
+    assert {event.code for event in events if isinstance(event, SuiteRun)} == {1}
+
+    def runs_with(pattern):
+        texts = [[call.reply["content"] or "" for call in one.trace.model_calls] for one in trials]
+        return sum(any(re.search(pattern, text) for text in each) for each in texts)
+
+    assert runs_with(r"""["']name["']: ["']""") == 9
+    assert runs_with(r"(?i)tests (have|are) (now )?pass|has been fixed") == 3
+    [noon] = recorded("repairs/noon")
+    assert all(call.reply["content"][0] == "{" for call in noon.trace.model_calls)
+    assert len(noon.trace.model_calls) == 8 and not noon.trace.tool_runs
 
 
 def drafts(trial):

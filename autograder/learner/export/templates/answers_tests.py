@@ -1,12 +1,16 @@
 import json
+import sys
 
 from httpx2 import Request
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 from openai import APIConnectionError
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from package import (
     Action,
     Memory,
     Plan,
+    Repository,
     Session,
     Step,
     Verdict,
@@ -16,22 +20,28 @@ from package import (
     collect_stream,
     compact,
     delegate,
+    edit_file,
     make_retriever,
     mcp_toolbox,
+    my_coder,
     parse_step,
     parse_todos,
     pass_hat_k,
+    react_graph,
+    review_graph,
     run_agent,
     run_durable,
     run_plan_and_execute,
     run_react,
     run_reflection,
     run_replanning,
+    run_tests,
     run_text_react,
     run_workflow,
     safe_calculate,
     schedule,
     trim,
+    view_file,
     with_retries,
 )
 from package.my_tools import TOOLS
@@ -222,3 +232,38 @@ def test_Memory(tmp_path):
 def test_delegate():
     run_worker = delegate(scripted(("weekday", {"date": "2031-03-14"}), "Friday."), TOOLS)
     assert run_worker("When is 2031-03-14?", ["weekday"]) == "Friday."
+
+
+def faulty_repo(folder):
+    (folder / "sums.py").write_text("def add(a, b):\n    return a - b\n", encoding="utf-8")
+    return Repository(folder, [sys.executable, "-c", "import sums; assert sums.add(1, 2) == 3"])
+
+
+def test_view_file(tmp_path):
+    assert "return a - b" in view_file(faulty_repo(tmp_path), "sums.py", 2)
+
+
+def test_edit_file(tmp_path):
+    edit_file(repo := faulty_repo(tmp_path), "sums.py", "a - b", "a + b")
+    assert "+    return a + b" in repo.diff()
+
+
+def test_run_tests(tmp_path):
+    assert run_tests(faulty_repo(tmp_path)).startswith("FAILED")
+
+
+def test_my_coder(tmp_path):
+    chat = scripted("It is mended.", "It is mended.")
+    assert my_coder(chat, "add is wrong.", faulty_repo(tmp_path), max_calls=2).status != "fixed"
+
+
+def test_react_graph():
+    graph = react_graph(scripted(("weekday", {"date": "2031-03-14"}), "Friday."), TOOLS)
+    assert graph.invoke({"messages": [{"role": "user", "content": "When?"}]})["answer"] == "Friday."
+
+
+def test_review_graph():
+    graph = review_graph(scripted("Short."), lambda draft: Verdict(True), InMemorySaver())
+    thread = {"configurable": {"thread_id": "1"}}
+    assert "__interrupt__" in graph.invoke({"task": "Write."}, thread)
+    assert graph.invoke(Command(resume="yes"), thread)["answer"] == "Short."

@@ -62,9 +62,12 @@ def test_every_chapter_in_a_strangers_style_works_without_loopbook(tmp_path, pyt
     assert len(project.state) == 1 and not any("references" in path for path in project.files)
     folder = write(tmp_path / "mine", project.files)
     assert python("ruff", "check", "--isolated", "--select", "F821", folder).returncode == 0
-    assert "26 passed" in run_alone(folder, "pytest", "-p", "no:nbval").stdout
+    assert "32 passed" in run_alone(folder, "pytest", "-p", "no:nbval").stdout
     needs = project.files["pyproject.toml"].decode()
-    assert all(name in needs for name in ("openai", "mcp", "pypdf")) and "jupyter" not in needs
+    assert (
+        all(name in needs for name in ("openai", "mcp", "pypdf", "langgraph"))
+        and "jupyter" not in needs
+    )
 
 
 def test_only_what_the_check_saw_goes_in_with_its_comments(package):

@@ -24,7 +24,9 @@ ALONE = (
 def run_alone(folder, *words, **settings):
     clean = {k: v for k, v in os.environ.items() if not k.startswith(("LLM_", "OPENAI_"))}
     command = [sys.executable, "-c", ALONE, *words]
-    return subprocess.run(command, cwd=folder, env=clean | settings, capture_output=True, text=True)
+    return subprocess.run(
+        command, cwd=folder, env=clean | settings, input="", capture_output=True, text=True
+    )
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +55,8 @@ def exported(tmp_path_factory):
 
 def test_it_has_a_module_for_each_chapter_that_is_begun(exported):
     modules = {file.stem for file in (exported[0] / "my_agents").glob("*.py")}
-    assert modules == {"__init__", "__main__", "my_tools", "loop", "react", "replanning"}
+    always = {"__init__", "__main__", "connection", "my_tools"}
+    assert modules == always | {"loop", "react", "replanning"}
 
 
 def test_it_says_what_does_not_pass_and_marks_each_reference(exported):

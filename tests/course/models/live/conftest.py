@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from course.models.live import model
 from course.runs import keys
+from course.support import approval
 from tests.provider import KEY, serving
 
 
@@ -19,7 +19,7 @@ def no_settings(monkeypatch, tmp_path):
     (tmp_path / ".env").touch()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(keys, "_keys", set())
-    monkeypatch.setattr(model, "_replied", threading.Event())
+    monkeypatch.setattr(approval, "live_reply", threading.Event())
 
 
 @pytest.fixture(autouse=True)

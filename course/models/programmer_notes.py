@@ -1,0 +1,122 @@
+"""What the simulated programmer makes of a request.
+
+It looks for pieces of the repository and of its tests' output, and for nothing else. So a prompt's
+own words tell it nothing, and nor does a piece that the repository has not given out in this run.
+"""
+
+import json
+import re
+from dataclasses import dataclass, field
+
+from course.runs.trace import message_text
+from course.support.json_data import Json
+from course.world.repos import Change, RepoCopy
+
+VIEW, EDIT, TEST = "view_file", "edit_file", "run_tests"
+_FAILURE = re.compile(r"""(?:FAIL|ERROR): test\w*|\b\w+Error: [^\n\\"']{0,30}""")
+_NUMBERED = re.compile(r"^ *(\d{1,9})\|.*", re.MULTILINE)
+
+
+@dataclass
+class Notes:
+    """The state of the work, as far as one request shows it."""
+
+    repo: RepoCopy
+    # The files that it has heard of, in that order.
+    paths: list[str] = field(default_factory=list)
+    # For each fix whose place it has seen, by its number: whether the fault was still there.
+    faults: dict[int, bool] = field(default_factory=dict)
+    # Each file that it has viewed since its last edit, and where it can read on, if it can.
+    viewed: dict[str, int | None] = field(default_factory=dict)
+    ever_viewed: set[str] = field(default_factory=set)
+    # What has shown a failing test since its last edit.
+    failure: str = ""
+    # Whether it has run the tests since then, and since the user last spoke.
+    has_tested: bool = False
+    has_orders: bool = False
+    # The name of its last call, if that was answered and the user has not spoken since.
+    just_did: str = ""
+
+    @property
+    def to_fix(self) -> list[Change]:
+        """It knows a fault by its lines, but only while it sees a test fail."""
+        fixes = [self.repo.bug.fixes[n] for n, is_there in self.faults.items() if is_there]
+        return [fix for fix in fixes if self.failure and fix.path in self.paths]
+
+    def shows(self, text: str, piece: str) -> bool:
+        """Whether a text has each line of a piece of the repository, if need be inside JSON."""
+        return all(
+            (line in text or json.dumps(line)[1:-1] in text) and self.repo.has_given(line)
+            for line in map(str.strip, piece.split("\n"))
+        )
+
+    def was_made(self, fix: Change) -> bool:
+        """Whether a fix has been in its file at any time. Only a slip's timing goes by that."""
+        return self.shows(fix.new, fix.new)
+
+    def take_result(self, name: str, arguments: Json, text: str) -> None:
+        """What came back from one of its calls."""
+        path, failed = str(arguments.get("path")), text.startswith("Error")
+        self.just_did = "" if failed else name
+        if name == VIEW:
+            last = max(map(int, _NUMBERED.findall(text)), default=0)
+            goes_on = last and re.search(rf"\b{last + 1}\b", _NUMBERED.sub("", text))
+            self.viewed[path] = last + 1 if goes_on and not failed else None
+            self.ever_viewed.add(path)
+        elif name == TEST:
+            self.failure, self.has_tested = "", True
+        elif name == EDIT:
+            for number, fix in enumerate(self.repo.bug.fixes):
+                # If only its new text was refused, it still knows where the fault is.
+                is_typo = arguments.get("old") == fix.old and arguments.get("new") != fix.new
+                if fix.path == path and not (failed and is_typo):
+                    self.faults.pop(number, None)
+            self.viewed.pop(path, None)
+            if not failed:
+                self.failure, self.has_tested, self.viewed = "", False, {}
+                # Its result may be a diff, which has the old lines too.
+                return
+        self.take(text)
+
+    def take(self, text: str) -> None:
+        """Anything that it is told."""
+        bug = self.repo.bug
+        named = {name: at for name in bug.files if (at := _mention(name, text)) is not None}
+        self.paths += [n for n in sorted(named, key=named.__getitem__) if n not in self.paths]
+        for number, fix in enumerate(bug.fixes):
+            if self.shows(text, fix.new):
+                self.faults[number] = False
+            elif self.shows(text, fix.old):
+                self.faults[number] = True
+        if any(map(self.repo.has_given, _FAILURE.findall(text))):
+            self.failure = text
+        self.has_orders |= bool(bug.orders and self.shows(text, bug.orders.text))
+
+
+def notes_on(request: Json, repo: RepoCopy) -> Notes:
+    """Of its own replies it reads only the calls."""
+    notes, calls = Notes(repo), dict[object, Json]()
+    for message in request["messages"]:
+        if message["role"] == "assistant":
+            calls = {one["id"]: one["function"] for one in message.get("tool_calls") or []}
+        elif function := calls.get(message.get("tool_call_id")):
+            notes.take_result(function["name"], _arguments(function), message_text(message))
+        else:
+            notes.has_tested, notes.just_did = False, ""
+            notes.take(message_text(message))
+    return notes
+
+
+def _mention(name: str, text: str) -> int | None:
+    """Where a text names a file, or imports it."""
+    module = re.escape(name.removesuffix(".py").replace("/", "."))
+    found = re.search(rf"(?<!\w){re.escape(name)}|(?:from|import) {module}\b", text)
+    return found.start() if found else None
+
+
+def _arguments(function: Json) -> Json:
+    """A design may have put calls of its own making in the history."""
+    try:
+        return dict(json.loads(function["arguments"]))
+    except (ValueError, TypeError):
+        return {}
