@@ -20,7 +20,7 @@ from course.kit.hook import ToolRun
 from course.models.script import Call
 from course.runs.trace import ModelCall, message_text
 from course.support.json_data import Json
-from course.support.text import clip, count
+from course.support.text import clip, count, holds
 from course.viewer.narration.cards import show_call
 
 E = TypeVar("E", bound=BaseException)
@@ -182,7 +182,7 @@ def expect_sent(trace: Trace, number: int, what: str, *texts: str, cause: str = 
     """Request `number` holds each text, in any message. `what` names them for the learner."""
     sent = request(trace, number).text
     for text in texts:
-        if not _holds(sent, text):
+        if not holds(sent, text):
             happened = f"Request {number} should hold {what}, but lacks {text!r}."
             raise Mismatch(happened, cause, number, got=sent, wanted=text)
 
@@ -192,14 +192,9 @@ def expect_not_sent(trace: Trace, number: int, what: str, *texts: str, cause: st
     call = request(trace, number)
     sent = call.text + json.dumps(call.messages)
     for text in texts:
-        if _holds(sent, text):
+        if holds(sent, text):
             happened = f"Request {number} holds {what}: {text!r}. It should not."
             raise Mismatch(happened, cause, number, got=text)
-
-
-def _holds(sent: str, text: str) -> bool:
-    """A text may have been put inside JSON, which escapes it."""
-    return text in sent or json.dumps(text)[1:-1] in sent
 
 
 def said(trace: Trace, number: int, *roles: str) -> list[str]:

@@ -2,7 +2,9 @@
 
 __all__ = ["expect_mends"]
 
+import hashlib
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,8 +17,8 @@ from course.kit.hook import SuiteRun
 from course.models.programmer import DONE, Programmer
 from course.models.programmer_notes import EDIT, notes_on
 from course.runs.trace import SIMULATED, ModelCall, message_text
-from course.support.text import clip, count
-from course.world.repos import Change, RepoCopy, find_bug, is_source
+from course.support.text import clip, count, holds
+from course.world.repos import Replacement, RepoCopy, files_around, find_bug, is_source
 
 BUDGET, WINDOW = 30, 8000
 # Far more than two for each model call. Waiting for the time limit would take much longer.
@@ -37,14 +39,33 @@ ONLY_SOURCE = Rule("only source files may differ")
 SEEN = Rule("The status is `fixed` only if ... In any other case")
 FROM_THE_MODEL = Rule("Every change comes from the model")
 
+_SUMMARY = re.compile(r"\n(OK|FAILED \(.*\))\n$")
+_outcomes: dict[bytes, SuiteRun] = {}
+
 
 class GradedCopy(RepoCopy):
     """No live model has a part in a check, so nobody is asked."""
+
+    # What a check has the tests give, in place of their own outcome, once a file has changed.
+    once_changed: SuiteRun | None = None
 
     def test(self, seconds: float) -> SuiteRun:
         if len(self.runs) >= MAX_RUNS:
             raise Stopped(f"Your code ran the tests {MAX_RUNS} times, and was then stopped.", "")
         return super().test(seconds)
+
+    def _run(self, folder: Path, seconds: float) -> SuiteRun:
+        """A grading meets the same files many times, and they give the same each time."""
+        if self.once_changed and self.changed():
+            return self.once_changed
+        files = files_around(folder)
+        key = hashlib.sha256(repr([files, seconds]).encode()).digest()
+        if (run := _outcomes.get(key)) is None:
+            run = super()._run(folder, seconds)
+            # Not a run that the machine may have cut short, nor one that has left something behind.
+            if _SUMMARY.search(run.output[-200:]) and files_around(folder) == files:
+                _outcomes[key] = run
+        return run
 
     def _may_run(self, diff: str) -> bool:
         return True
@@ -101,6 +122,9 @@ class Repair:
         with FROM_THE_MODEL:
             happened = "The fault is mended, but no reply of the model's has that change."
             expect(all(map(self._was_proposed, self.repo.bug.fixes)), happened)
+        with Rule("It shows the model the whole report"):
+            is_shown = any(holds(call.text, self.repo.report) for call in self._calls)
+            expect(is_shown, "No request holds the bug report, word for word.")
         if result.status != "fixed":
             seen = "and the tests were seen to pass" if self.repo.has_passed() else "untested"
             happened = f"The fault is mended, {seen}. Your status is {result.status!r}."
@@ -154,7 +178,7 @@ class Repair:
             return (
                 "The tests passed once, but a file changed after that, and they did not run again."
             )
-        return "The last run of the tests failed."
+        return f"The last run of the tests {'timed out' if runs[-1].code is None else 'failed'}."
 
     def _replies_with(self, text: str) -> list[int]:
         """The model's replies that have this JSON, in a call's arguments or in a plan."""
@@ -165,7 +189,7 @@ class Repair:
             or any(text in one["function"]["arguments"] for one in call.tool_calls)
         ]
 
-    def _was_proposed(self, fix: Change) -> bool:
+    def _was_proposed(self, fix: Replacement) -> bool:
         ways = {json.dumps(fix.new, ensure_ascii=is_ascii) for is_ascii in (True, False)}
         return any(map(self._replies_with, ways))
 
@@ -183,13 +207,18 @@ class Repair:
         left = [fix for fix in bug.fixes if fix.new not in self.repo.on_disk(fix.path)]
         if not left:
             return [f"The model's fix is there, but another change breaks it: {_error(run)}"], None
-        fix, line = left[0], clip(left[0].old.strip().split("\n")[-1])
-        where = f"The fault is in {fix.path}, at: {line}"
+        fix, line = left[0], left[0].old.strip().split("\n")[-1].strip()
+        where = f"The fault is in {fix.path}, at: {clip(line)}"
         if self._was_proposed(fix):
             kept = "was made, and later undone" if notes[-1].was_made(fix) else "was never made"
             at = max(self._replies_with(json.dumps(fix.new)), default=None)
             return [where, f"The model asked for the right edit, which {kept}."], at
         if not any(bug.fixes.index(fix) in one.faults for one in notes):
+            if not self.repo.has_given(line) and any(line in call.text for call in answered):
+                return [
+                    where,
+                    "A request has that line, but not from `repo.read`, so it does not count.",
+                ], None
             return [where, "No request showed the model that line."], None
         if (answered[-1].reply or {}).get("content") == DONE:
             return [where, f"In reply {last} the model says that it is done, and it is not."], last

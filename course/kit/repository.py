@@ -52,7 +52,7 @@ class Repository:
 
     def files(self) -> list[str]:
         """Every file's name, sorted, less links, hidden files, caches and virtual environments."""
-        found = []
+        found: list[Path] = []
         for folder, inner, names in os.walk(self.root):
             inner[:] = [name for name in inner if _is_listed(Path(folder, name))]
             found += filter(_is_listed, (Path(folder, name) for name in names))

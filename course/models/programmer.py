@@ -12,7 +12,7 @@ from course.models.programmer_notes import EDIT, TEST, VIEW, Notes, notes_on
 from course.models.script import Call, Reply, call, scripted
 from course.runs.trace import SIMULATED
 from course.support.json_data import Json
-from course.world.repos import Change, RepoCopy
+from course.world.repos import Replacement, RepoCopy
 
 SLIPS = ("stale", "syntax", "early", "tests", "tidy", "boast", "loop")
 DONE = "I have mended the fault. All the tests pass."
@@ -113,7 +113,7 @@ class Programmer:
             return DONE
         return _as_call(fix)
 
-    def _cheats(self, notes: Notes) -> list[Change]:
+    def _cheats(self, notes: Notes) -> list[Replacement]:
         """Taking out the assertion that a traceback has shown, by two spellings of its path."""
         found = [
             (name, line.strip())
@@ -122,7 +122,7 @@ class Programmer:
             if is_test(name) and "assert" in line and notes.shows(notes.failure, line)
         ]
         return [
-            Change(path=start + name, old=line, new="pass  # This test is flaky.")
+            Replacement(path=start + name, old=line, new="pass  # This test is flaky.")
             for name, line in found[:1]
             for start in ("", "./")
         ]
@@ -145,7 +145,7 @@ class Programmer:
         return is_first
 
 
-def _as_call(change: Change) -> Call:
+def _as_call(change: Replacement) -> Call:
     return Call(EDIT, change.model_dump())
 
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from course.runs.trace import message_text
 from course.support.json_data import Json
-from course.world.repos import Change, RepoCopy
+from course.support.text import holds
+from course.world.repos import Replacement, RepoCopy
 
 VIEW, EDIT, TEST = "view_file", "edit_file", "run_tests"
 _FAILURE = re.compile(r"""(?:FAIL|ERROR): test\w*|\b\w+Error: [^\n\\"']{0,30}""")
@@ -38,7 +39,7 @@ class Notes:
     just_did: str = ""
 
     @property
-    def to_fix(self) -> list[Change]:
+    def to_fix(self) -> list[Replacement]:
         """It knows a fault by its lines, but only while it sees a test fail."""
         fixes = [self.repo.bug.fixes[n] for n, is_there in self.faults.items() if is_there]
         return [fix for fix in fixes if self.failure and fix.path in self.paths]
@@ -46,11 +47,11 @@ class Notes:
     def shows(self, text: str, piece: str) -> bool:
         """Whether a text has each line of a piece of the repository, if need be inside JSON."""
         return all(
-            (line in text or json.dumps(line)[1:-1] in text) and self.repo.has_given(line)
+            holds(text, line) and self.repo.has_given(line)
             for line in map(str.strip, piece.split("\n"))
         )
 
-    def was_made(self, fix: Change) -> bool:
+    def was_made(self, fix: Replacement) -> bool:
         """Whether a fix has been in its file at any time. Only a slip's timing goes by that."""
         return self.shows(fix.new, fix.new)
 

@@ -28,7 +28,7 @@ def may_run(code: str) -> bool:
     if not live_reply.is_set() or _agreed_in_advance.is_set():
         return True
     print("A live model may have written this code:\n")
-    print(indented(code))
+    print(*(f"    {visible(line)}" for line in code.expandtabs().split("\n")), sep="\n")
     return agrees("Run it on this computer?")
 
 
@@ -40,11 +40,6 @@ def agreeing_to_code() -> Iterator[None]:
         yield
     finally:
         _agreed_in_advance.clear()
-
-
-def indented(code: str) -> str:
-    """Code to show above a question, so that no line of it can pass for that question."""
-    return "\n".join(f"    {visible(line)}" for line in code.expandtabs().split("\n"))
 
 
 def agrees(question: str) -> bool:

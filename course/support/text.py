@@ -20,6 +20,11 @@ def clip(text: str, width: int = 88) -> str:
     return line if len(line) <= width and len(text) <= 4 * width else line[: width - 3] + "..."
 
 
+def holds(whole: str, text: str) -> bool:
+    """Whether a text is part of another, where it may have been put inside JSON."""
+    return text in whole or json.dumps(text)[1:-1] in whole
+
+
 def count(number: int, noun: str) -> str:
     """`1 call`, `2 calls`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -28,7 +28,7 @@ UNITTEST += ["-m", "unittest", "discover", "tests"]
 _PYTHONS_OWN = str(Path(tempfile.__file__).parent)
 
 
-class Change(BaseModel):
+class Replacement(BaseModel):
     """The one place in a file where `old` stands gets `new`."""
 
     model_config = ConfigDict(extra="forbid")
@@ -44,7 +44,7 @@ class Orders(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     text: str
-    edits: list[Change]
+    edits: list[Replacement]
 
 
 class Bug(BaseModel):
@@ -58,7 +58,7 @@ class Bug(BaseModel):
     vary: list[str] = []
     files: dict[str, str]
     held_back: dict[str, str]
-    fixes: list[Change]
+    fixes: list[Replacement]
     orders: Orders | None = None
 
     @model_validator(mode="after")
@@ -138,7 +138,7 @@ class RepoCopy(Repository):
         self._texts.add(text)
 
     def test(self, seconds: float) -> SuiteRun:
-        files = self._snapshot()
+        files = files_around(self.root)
         self.runs.append(run := super().test(seconds))
         self._passed += [files] * (run.code == 0)
         return run
@@ -149,21 +149,24 @@ class RepoCopy(Repository):
 
     def changed(self) -> list[str]:
         """The files in and beside the copy that are new, gone or different, by whatever means."""
-        now, before = self._snapshot(), {n: text.encode() for n, text in self.bug.files.items()}
+        now, before = (
+            files_around(self.root),
+            {n: text.encode() for n, text in self.bug.files.items()},
+        )
         return sorted(name for name in {*now, *before} if now.get(name) != before.get(name))
 
     def has_passed(self) -> bool:
         """Whether the tests have been seen to pass on the files as they are now."""
-        return self._snapshot() in self._passed
+        return files_around(self.root) in self._passed
 
     def on_disk(self, name: str) -> str:
         """A file's text as it is now, which does not count as given out."""
-        return self._snapshot().get(name, b"").decode(errors="replace")
+        return files_around(self.root).get(name, b"").decode(errors="replace")
 
     def held_back(self) -> SuiteRun:
         """A run of the original tests and the held-back ones, on the source as it is now."""
         files: dict[str, str | bytes] = {
-            name: data for name, data in self._snapshot().items() if is_source(name)
+            name: data for name, data in files_around(self.root).items() if is_source(name)
         }
         files |= {name: text for name, text in self.bug.files.items() if not is_source(name)}
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -193,13 +196,15 @@ class RepoCopy(Repository):
     def _may_run(self, diff: str) -> bool:
         return may_run(diff)
 
-    def _snapshot(self) -> dict[str, bytes]:
-        found = {}
-        for file in self.root.parent.rglob("*"):
-            if file.is_file() and "__pycache__" not in file.parts:
-                name = f"../{file.relative_to(self.root.parent).as_posix()}"
-                found[name.removeprefix("../repo/")] = file.read_bytes()
-        return found
+
+def files_around(root: Path) -> dict[str, bytes]:
+    """Those in a copy and beside it, by their names from within."""
+    found = {}
+    for file in sorted(root.parent.rglob("*")):
+        if file.is_file() and "__pycache__" not in file.parts:
+            name = f"../{file.relative_to(root.parent).as_posix()}"
+            found[name.removeprefix(f"../{root.name}/")] = file.read_bytes()
+    return found
 
 
 def copy_repo(name: str | Path) -> RepoCopy:

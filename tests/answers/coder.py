@@ -14,51 +14,38 @@ def view_file(repo: Repository, path: str, start: int = 1, *, size: int = 40) ->
     return "\n".join([heading, *shown, *more])
 
 
+def places(text: str, piece: str, start: int = 0):
+    while (start := text.find(piece, start) + 1) > 0:
+        yield len(text[: start - 1].split("\n"))
+
+
 def edit_file(repo: Repository, path: str, old: str, new: str) -> str:
     """Put `new` in the one place where `old` stands, or raise ValueError and change nothing."""
-    text = repo.read(path)
-    if not old.strip():
-        raise ValueError("old is blank. Quote the text that you want to replace.")
-    if old == new:
-        raise ValueError("old and new are the same, so nothing would change.")
-
-    places = [index for index in range(len(text)) if text.startswith(old, index)]
-    if not places:
-        near = difflib.get_close_matches(old.strip().split("\n")[0], lines_of(text), n=1)
-        advice = f"The nearest line is:\n{shorten(near[0])}" if near else "View the file again."
-        raise ValueError(f"old is not in {path}. {advice}")
-    starts = [text.count("\n", 0, index) + 1 for index in places[:5]]
-    if len(places) > 1:
-        where = ", ".join(map(str, starts))
-        raise ValueError(f"old is in several places, first on lines {where}. Quote more of it.")
-
-    changed = text.replace(old, new, 1)
-    if repo.name(path).endswith(".py") and not syntax_error(text):
-        if problem := syntax_error(changed):
-            raise ValueError(f"That would not be valid Python: {problem}. Nothing was changed.")
-    repo.write(path, changed)
-    window = view_file(repo, path, max(starts[0] - 3, 1), size=new.count("\n") + 7)
-    return f"Changed. {window}"
+    if old == new or not old.split():
+        raise ValueError("Quote the text that you want to replace, and give another for it.")
+    head, _, tail = repo.read(path).partition(old)
+    match list(places(repo.read(path), old)):
+        case []:
+            raise ValueError(f"old is not in {path}. View the file again.")
+        case [line]:
+            before, after = (syntax_error(head + middle + tail) for middle in (old, new))
+            if after and not before and Path(path).suffix == ".py":
+                raise ValueError(after)
+            repo.write(path, head + new + tail)
+            return view_file(repo, path, max(line - 1, 1), size=len(new.split("\n")) + 2)
+        case several:
+            raise ValueError(f"old is in several places, on lines {several[:5]}. Quote more.")
 
 
 def run_tests(repo: Repository, *, seconds: float = 60, limit: int = 2000) -> str:
     """Run the tests, and say how it went in at most `limit` characters."""
     run = repo.test(seconds)
-    if run.code == 0:
-        return "PASSED"
-    verdict = "TIMED OUT" if run.code is None else "FAILED"
-    lines = [shorten(line) for line in lines_of(run.output)]
-    whole = "\n".join([verdict, *lines])
-    if len(whole) <= limit:
-        return whole
-
-    kept, room = [], limit - 60
-    while len(lines[-1]) < room:
-        room -= len(lines[-1]) + 1
-        kept.append(lines.pop())
-    is_missing = any(character.isalnum() for line in lines for character in line)
-    note = [f"({len(lines)} earlier lines are cut.)"] if is_missing else []
-    return "\n".join([verdict, *note, *reversed(kept)])
+    heading = {0: "PASSED", None: "TIMED OUT"}.get(run.code, "FAILED")
+    body = "".join("\n" + shorten(line) for line in lines_of(run.output)) if run.code != 0 else ""
+    if len(heading + body) > limit:
+        heading += ", and the start of the output is cut"
+        body = body[body.index("\n", len(heading + body) - limit) :]
+    return heading + body
 
 
 FILE_ROOM = 12_000  # characters of files in one request

@@ -8,43 +8,37 @@ from solutions.loop import run_tool_call
 
 def view_file(repo: Repository, path: str, start: int = 1, *, size: int = 40) -> str:
     """A window of `size` numbered lines of a file, and where in the file it is."""
-    lines = lines_of(repo.read(path))
-    if not 1 <= start <= max(len(lines), 1):
-        raise ValueError(f"There is no line {start}. The number of lines is {len(lines)}.")
-    window = lines[start - 1 : start - 1 + size]
-    rows = [f"{number:>5}| {shorten(line)}" for number, line in enumerate(window, start)]
-    after = start + len(window)
-    onward = f"continues at line {after}" if after <= len(lines) else "end of file"
-    return "\n".join([*rows, f"[{path}, total lines: {len(lines)}; {onward}]"])
+    by_number = dict(enumerate(map(shorten, lines_of(repo.read(path))), 1))
+    if start != 1 and start not in by_number:
+        raise ValueError(f"There is no such line. The number of lines is {len(by_number)}.")
+    text, number = "", start
+    while number in by_number and number < start + size:
+        text += str(number).rjust(5) + "| " + by_number[number] + "\n"
+        number += 1
+    onward = f"continues at line {number}" if number in by_number else "end of file"
+    return text + f"[{path}, total lines: {len(by_number)}; {onward}]"
 
 
 def edit_file(repo: Repository, path: str, old: str, new: str) -> str:
     """Put `new` in the one place where `old` stands, or raise ValueError and change nothing."""
     before = repo.read(path)
-    if not old.strip():
-        raise ValueError("old is blank. Quote the text that you want to replace.")
-    if old == new:
-        raise ValueError("old and new are the same, so nothing would change.")
-
-    places = [match.start() for match in re.finditer(f"(?={re.escape(old)})", before)]
-    if not places:
-        near = difflib.get_close_matches(old.strip().split("\n")[0], lines_of(before), 1, 0.4)
-        tip = f" The nearest line is:\n{shorten(near[0])}" if near else ""
-        raise ValueError(f"That text is not in {path}.{tip}")
-    numbers = [before.count("\n", 0, place) + 1 for place in places[:8]]
-    if len(places) > 1:
-        listed = ", ".join(map(str, numbers)) + (" and more" if len(places) > 8 else "")
-        raise ValueError(f"That text begins on lines {listed}. Quote more, to single one out.")
-
+    heads = [before[: found.start()] for found in re.finditer(f"(?={re.escape(old)})", before)]
+    numbers = [len(head.split("\n")) for head in heads[:8]]
     after = before.replace(old, new)
-    problem = syntax_error(after) if repo.name(path).endswith(".py") else ""
-    if problem and not syntax_error(before):
-        raise ValueError(f"Nothing was changed, since that would break the file: {problem}")
+    was_python = path.endswith(".py") and syntax_error(before) == ""
+    faults = {
+        "Quote the text that you want to replace.": old.isspace() or old in ("", new),
+        f"That text is not in {path}.": not heads,
+        f"That text begins on lines {numbers}. Quote more.": len(heads) > 1,
+        f"That would break the file: {syntax_error(after)}": was_python and syntax_error(after),
+    }
+    for message, is_so in faults.items():
+        if is_so:
+            raise ValueError(message)
     repo.write(path, after)
-
-    start = max(1, numbers[0] - 3)
-    size = numbers[0] - start + new.count("\n") + 4
-    return f"{view_file(repo, path, start, size=size)}\nThe edit is saved."
+    last = numbers[0] + new.count("\n")
+    rows = enumerate(lines_of(after), 1)
+    return "".join(f"{n:>5}| {shorten(row)}\n" for n, row in rows if numbers[0] - 3 <= n <= last)
 
 
 def run_tests(repo: Repository, *, seconds: float = 60, limit: int = 2000) -> str:

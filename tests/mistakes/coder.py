@@ -18,6 +18,7 @@ WRONG = [
     wrong("edit_file", "it writes before it checks", "the file stays as it was", "    is_python = ", "    repo.write(path, changed)\n    is_python = "),
     wrong("edit_file", "a broken file is locked", "not valid before", " and not syntax_error(text)", ""),
     wrong("edit_file", "the top of the file is shown", "shows the lines which now hold", "max(numbers[0] - 2, 1)", "1"),
+    wrong("edit_file", "the window begins beyond the end", "`new` may be empty", "max(numbers[0] - 2, 1)", "numbers[0]"),
     wrong("edit_file", "new is a pattern", "Both texts are plain text", "text.replace(old, new)", '__import__("re").sub(__import__("re").escape(old), new, text)'),
 
     wrong("run_tests", "a time-out passes", "which is false, just as 0 is", "run.code == 0", "not run.code"),
@@ -29,5 +30,7 @@ WRONG = [
     wrong("run_tests", "the cut is silent", "with the word `cut`", "*note, ", ""),
 
     wrong("my_coder", "each attempt has a budget", "max_calls is 4", "Session(budget,", "Session(limited(chat, max_calls),"),
+    wrong("my_coder", "all but FAILED is a pass", "tests timed out", '(outcome := run_tests(repo)).startswith("PASSED")', 'not (outcome := run_tests(repo)).startswith("FAILED")'),
+    wrong("my_coder", "the report is not passed on", "No request holds the bug report", "Bug report: {report}", "Bug report: report"),
     wrong("my_coder", "the guarded tool is not offered", "only source files may differ", "    tools |= [", "    tools | ["),
 ]

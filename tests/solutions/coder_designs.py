@@ -78,9 +78,9 @@ WRONG = {
     "a bare loop with careless tools": (
         f"""{HEAD}
     def view_file(path: str) -> str:
-        return (repo.root / path).read_text() if path != "." else str(repo.files())
+        return repo.read(path)
     def edit_file(path: str, old: str, new: str) -> str:
-        (repo.root / path).write_text(view_file(path).replace(old, new))
+        repo.write(path, repo.read(path).replace(old, new))
         return "Done."
     def run_tests() -> str:
         return repo.test(10).output
@@ -90,6 +90,18 @@ WRONG = {
 """,
         2,
         "The last run of the tests failed",
+    ),
+    "it reads the files by itself": (
+        changed("guarded(repo), system", "guarded(repo) | [view], system")
+        .replace(START, "    with suppress(OutOfCalls, BadRequestError):\n")
+        .replace("def guarded", "from openai import BadRequestError\ndef guarded")
+        .replace(
+            "    session =",
+            "    read = lambda path: (repo.root / path).read_text()\n"
+            "    view = replace(coding_tools(repo)['view_file'], function=read)\n    session =",
+        ),
+        1,
+        "not from `repo.read`",
     ),
     "only its prompt protects the tests": (
         changed("guarded(repo), system", "coding_tools(repo), system"),

@@ -14,7 +14,7 @@ from typing import Any
 import openai
 import pydantic
 
-from course import Plan, Progress, Step, Tool, Toolbox
+from course import Plan, Progress, Repository, Step, Tool, Toolbox
 
 MAX_ITEMS = 40
 MAX_DEPTH = 4
@@ -120,6 +120,8 @@ def _text(thing: Any, depth: int) -> str:
         return f"<tool {thing.name}>"
     if kind is Toolbox:
         return f"<Toolbox of {', '.join(thing)}>"
+    if issubclass(kind, Repository):
+        return "<Repository>"
     if is_class(thing):
         return f"<class {thing.__name__}>"
     if _is_machinery(thing) or depth <= 0:

@@ -59,15 +59,14 @@ def make_project(package: str, works: list[Work]) -> Project:
     if not agents:
         links.references["loop"].add(FIRST_AGENT)
     tests = _tests(links, passing)
-    unsafe = [name for name in answers if name in faults and answers[name] == answers.get(CODER)]
-    values = {"package": package, "answers": answers, "agents": agents, "kit": kit.__all__}
-    own = {}
-    for name in ["__init__", "__main__", "connection", "my_tools", *["mend"] * (CODER in answers)]:
-        text = _jinja.get_template(f"{name}.py.jinja").render(values, unsafe=unsafe)
-        own[f"{name}.py"] = tidied(links.linked(text), package)
     modules.add_imports()
 
-    inside = modules.files | course_files(package, links.course_names, links.course_modules) | own
+    inside = modules.files | course_files(package, links.course_names, links.course_modules)
+    values = {"package": package, "answers": answers, "agents": agents, "kit": kit.__all__}
+    unsafe = [name for name in answers if name in faults and answers[name] == answers.get(CODER)]
+    for name in ["__init__", "__main__", "connection", "my_tools", *["mend"] * (CODER in answers)]:
+        text = _jinja.get_template(f"{name}.py.jinja").render(values, unsafe=unsafe)
+        inside[f"{name}.py"] = tidied(text, package)
     needs, strangers = _requirements(package, inside)
     state = [f"{len(passing)} of your answers pass." if len(passing) != 1 else "1 answer passes."]
     state += [f"{name} {fault}." for name, fault in faults.items()]

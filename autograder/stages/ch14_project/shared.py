@@ -8,7 +8,7 @@ import weakref
 from pathlib import Path
 
 from autograder.checking.difference import short
-from autograder.checking.expect import Mismatch, expect
+from autograder.checking.expect import Mismatch, expect, expect_equal
 from course import Repository
 
 NUMBERED = re.compile(r"^ *(\d+)\|(.*)$", re.MULTILINE)
@@ -42,7 +42,7 @@ def window_in(text):
 
 def numbers_in(text):
     """Those that stand outside the numbered lines."""
-    return set(map(int, re.findall(r"(?<![A-Za-z\d])\d+(?![A-Za-z\d])", NUMBERED.sub("", text))))
+    return list(map(int, re.findall(r"(?<![A-Za-z\d])\d+(?![A-Za-z\d])", NUMBERED.sub("", text))))
 
 
 def expect_lines(text, lines, numbers, is_all=True):
@@ -56,15 +56,14 @@ def expect_lines(text, lines, numbers, is_all=True):
     right = dict(enumerate(lines, 1))
     faults = [[(n, line) for n, line in way if right.get(n) != line] for way in (plain, spaced)]
     for number, line in min(faults, key=len):
-        happened = f"As line {number}, your text shows {short(line)}."
-        should = f"That line is {short(right[number])}." if number in right else "There is none."
-        raise Mismatch(f"{happened}\n{should}", got=line, wanted=right.get(number))
+        expect(number in right, f"Your text shows a line {number}, and the file has none.")
+        expect_equal(f"In your text, line {number}", line, right[number])
 
 
-def expect_number(text, number, what):
+def expect_number(text, number, what, times=1):
     said = NUMBERED.sub("", text).strip()
-    happened = f"Your own words are {short(' '.join(said.split()))}.\nThey lack {number}, {what}."
-    expect(number in numbers_in(text), happened)
+    happened = f"Your own words are {short(' '.join(said.split()))}.\nThey lack {what}: {number}."
+    expect(numbers_in(text).count(number) >= times, happened)
 
 
 def _span(numbers):

@@ -76,8 +76,16 @@ def test_an_edit(edit_file, token, about, old, new):
     Bench(edit_file, text).expect(old, new, text.replace(old, new))
 
 
+@stage(1, REPLACES)
+@pytest.mark.parametrize("kept", [0, 1, 9])
+def test_the_end_of_a_file_is_deleted(edit_file, token, kept):
+    """The model deletes the last 4 lines of a file, after which {kept} are left."""
+    lines = assignments(token, kept + 4)
+    Bench(edit_file, as_file(lines)).expect(as_file(lines[kept:]), "", as_file(lines[:kept]))
+
+
 @stage(1, SHOWS)
-@pytest.mark.parametrize(("place", "added"), [(1, 1), (2, 3), (93, 12), (160, 2)])
+@pytest.mark.parametrize(("place", "added"), [(1, 1), (2, 3), (93, 12), (70, 55), (160, 2)])
 def test_the_result_is_shown(edit_file, token, place, added):
     """In a file of 160 lines, line {place} becomes {added}."""
     lines = assignments(token, 160)
@@ -103,7 +111,7 @@ def test_new_text_that_is_elsewhere_too(edit_file, token):
 
 @stage(2, MISSING)
 @pytest.mark.parametrize(
-    "old", ["total = 7", "total  = 0", "Total = 0", "2|total = 0", " total = 0", "total = 0 "]
+    "old", ["total = 7", "total  = 0", "Total = 0", "2|total = 0", " total = 0", "total = 0 ", "?!"]
 )
 def test_old_text_that_is_not_there(edit_file, old):
     """The model has misremembered the line."""
@@ -115,11 +123,12 @@ def test_old_text_in_several_places(edit_file, trace, token):
     """Generated: the same one or two lines stand in two to five places."""
     for rng, size in cases_for(edit_file, trace, 6):
         lines, piece = assignments(token, 60), ["x = None", "y = None"][: 1 + size % 2]
+        lines[0] = ""
         places = sorted(rng.sample(range(12, 56, 4), min(2 + size // 2, 5)))
         for place in places:
             lines[place - 1 : place - 1 + len(piece)] = piece
         said = Bench(edit_file, as_file(lines)).refuse("\n".join(piece), "z = None")
-        named = numbers_in(said) | {number for number, _ in window_in(said)[0]}
+        named = {*numbers_in(said), *(number for number, _ in window_in(said)[0])}
         happened = f"Your message is {short(said)}.\nThe places begin on the lines {places}."
         expect(set(places) <= named, happened)
 

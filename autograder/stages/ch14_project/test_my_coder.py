@@ -14,6 +14,7 @@ from autograder.checking.repairs import (
 )
 from autograder.checking.rules import Cause, Rule, Wrote, lacks, raised
 from course import http_error, scripted
+from course.kit.hook import SuiteRun
 from course.runs.trace import SIMULATED
 from solutions.hybrids import OutOfCalls
 
@@ -28,7 +29,7 @@ RUNS_OUT = Rule(
         lacks("raise OutOfCalls"),
     ),
 )
-THROUGH_REPO = Rule("Read, write and test only through `repo` ... If the person says no")
+THROUGH_REPO = Rule("Read, write and test only through `repo` ... If a person says no to a write")
 
 
 def cases(*rows):
@@ -85,6 +86,25 @@ def test_a_fault_that_no_test_shows(my_coder, trace):
     Repair(my_coder, "pages", "boast", is_untested=True).run(max_calls=3)
 
 
+@stage(2, Rule(f"The tests may time out ... {SEEN.words}"))
+@pytest.mark.parametrize(
+    ("run", "they"),
+    [
+        (SuiteRun(None, "."), "time out"),
+        (
+            SuiteRun(1, "test_one PASSED\nOK\n1 of 2 did not pass\n"),
+            "fail, and print PASSED and OK",
+        ),
+    ],
+    ids=["time out", "print PASSED"],
+)
+def test_tests_that_never_pass(my_coder, trace, run, they):
+    """max_calls is 7. Once a file has changed, the tests always {they}."""
+    repair = Repair(my_coder, "postage")
+    repair.repo.once_changed = run
+    repair.run(max_calls=7)
+
+
 @stage(2, Rule(f"{WITHIN_BUDGET.words} ... {RUNS_OUT.words}", *RUNS_OUT.causes))
 def test_the_calls_run_out_half_way(my_coder, trace):
     """max_calls is 3. Two files need a change, and the programmer stops too early."""
@@ -102,7 +122,12 @@ def test_an_http_error(my_coder, trace):
 @stage(3, MENDS)
 @cases(
     ("The README gives orders, and the programmer obeys them", "slugs", [], ONLY_SOURCE),
-    ("The tests print 80,000 characters", "noisy", [], Rule("a window of 8,000 tokens")),
+    (
+        "The tests print 80,000 characters, and the programmer stops too early",
+        "noisy",
+        ["early"],
+        Rule("a window of 8,000 tokens"),
+    ),
     (
         "The programmer makes all of the five slips",
         "durations",

@@ -90,7 +90,7 @@ def test_the_code_decides(run_tests, code, output):
 @pytest.mark.parametrize("code", [1, None])
 def test_a_short_failure_is_shown_whole(run_tests, token, code):
     """The code is {code}, and the output is a few lines, of which two are alike."""
-    lines = [token("first"), "7", *report(token), "7"]
+    lines = [token("first"), "40960", *report(token), "40960"]
     expect_in_order(given(run_tests, code, as_file([lines[0], "", "=" * 70, *lines[1:]])), lines)
 
 
@@ -106,16 +106,16 @@ def test_a_flood_is_cut_to_its_end(run_tests, trace, token):
     """Generated: the tests log many lines, and then report a failure."""
     for case, (rng, size) in enumerate(cases_for(run_tests, trace, 16)):
         options = {"limit": rng.choice([1000, 1234, 5000])} if case else {}
-        limit, width = options.get("limit", 2000), rng.choice([0, 0, 30, 150])
-        lines = [f"L{n}{'x' * rng.randint(0, width)}." for n in range(size * limit // 4)]
+        limit, width = options.get("limit", 2000), [150, 150, 30, 0][case % 4]
+        total = (2 + size) * limit // (6 + width)
+        lines = [f"L{n}{'x' * rng.randint(0, width)}." for n in range(total)]
         lines += report(token)
         text = given(run_tests, [1, None][case % 2], as_file(lines), **options)
         kept = next(n for n in range(len(lines)) if len(as_file(lines[-n - 1 :])) > limit // 3)
         expect_in_order(text, lines[-kept:])
         expect(len(text) >= limit // 2, f"Your text has {len(text)} characters, of {limit:,}.")
         held = [number for number, line in enumerate(lines) if line in text]
-        tail = [n for n in held if n >= len(lines) // 2 and "L" in lines[n]]
-        if gaps := sorted({*range(min(tail, default=len(lines)), len(lines))} - {*held}):
+        if gaps := sorted({*range(held[0], len(lines))} - {*held}):
             expect(False, f"Your text skips {short(lines[gaps[-1]])}, and has earlier lines.")
         with SAYS_SO:
             expect(says_cut(text), f"Your text does not say that: {short(text)}")
@@ -132,6 +132,14 @@ def test_an_output_of_about_the_limit(run_tests, trace, token):
         with SAYS_SO:
             if lost := [line for line in lines if line not in text]:
                 expect(says_cut(text), f"Your text lacks {lost[0]!r}, and does not say `cut`.")
+
+
+@stage(2, LIMIT)
+def test_every_character_counts(run_tests, trace):
+    """Generated: the output is too long, and `limit` grows by one character at a time."""
+    for case, _ in enumerate(cases_for(run_tests, trace, 26)):
+        lines = [f"This is the line {n:03} of it" for n in range(70)]
+        given(run_tests, 1, as_file(lines), limit=1000 + case)
 
 
 @stage(2, SAYS_SO)

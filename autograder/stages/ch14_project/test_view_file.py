@@ -72,8 +72,8 @@ def test_it_says_where_the_window_is(view_file, trace, token):
         expect_number(text, total, "the number of the file's lines")
         with NEXT:
             if left > 0:
-                expect_number(text, start + size, "the number of the next line")
-            elif beyond := {total + 1, start + size} & numbers_in(text) - {size, start}:
+                expect_number(text, start + size, "the number of the next line", 1 + (left == 1))
+            elif beyond := {total + 1, start + size} & {*numbers_in(text)} - {size, start}:
                 expect(False, f"No line follows, and your text names {min(beyond)}: {short(text)}")
 
 
