@@ -16,6 +16,26 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def usual_start():
+    """Every helper is forked from a warm process. This gives the launcher's own way to start one."""
+    from autograder.isolation.launcher import Launcher
+    from tests.warm import start_helper
+
+    usual = Launcher._start_forking_helper
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Launcher, "_start_forking_helper", start_helper)
+        yield usual
+
+
+@pytest.fixture
+def cold(usual_start, monkeypatch):
+    """Helpers start as they do for a user."""
+    from autograder.isolation.launcher import Launcher
+
+    monkeypatch.setattr(Launcher, "_start_forking_helper", usual_start)
+
+
 @pytest.fixture
 def impatient(monkeypatch):
     """A short time limit, for answers that never end."""

@@ -1,4 +1,4 @@
-"""What users stored with a release opens whole. Never change the files in `released/0.1/`."""
+"""What users stored with a release opens whole. Never change a release's folder in `released/`."""
 
 import json
 import shutil
@@ -7,14 +7,22 @@ from pathlib import Path
 
 import pytest
 
-from course import open_run
-from tests.classes import Course
-from tests.notebooks import right
+from course import copy_repo, open_run, programmer, recorded
+from solutions.coder import my_coder
+from tests.classes import Course, write
+from tests.notebooks import reference, right, save, starter
+
+RELEASED = Path(__file__).parent / "released"
 
 
 @pytest.fixture
 def stored(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "released" / "0.1", tmp_path / "stored")
+    return shutil.copytree(RELEASED / "0.1", tmp_path / "stored")
+
+
+@pytest.fixture
+def second(tmp_path):
+    return shutil.copytree(RELEASED / "0.2", tmp_path / "second")
 
 
 def test_notebooks_earn_their_points_before_and_after_an_update(stored, loopbook):
@@ -29,14 +37,15 @@ def test_notebooks_earn_their_points_before_and_after_an_update(stored, loopbook
 
 
 @pytest.mark.parametrize(
-    ("version", "kinds", "shown"),
+    ("release", "version", "kinds", "shown"),
     [
-        (1, {"ModelCall", "ToolRun", "Checklist", "Judged"}, "passed, 9 of 10"),
-        (2, {"ToolRun", "StepChange"}, "4 C, rain"),
+        ("0.1", 1, {"ModelCall", "ToolRun", "Checklist", "Judged"}, "passed, 9 of 10"),
+        ("0.1", 2, {"ToolRun", "StepChange"}, "4 C, rain"),
+        ("0.2", 3, {"ModelCall", "ToolRun", "Edit", "SuiteRun"}, "1 edit, 3 test runs"),
     ],
 )
-def test_a_saved_run_opens_with_every_event(stored, capsys, version, kinds, shown):
-    file = stored / f"run_{version}.json"
+def test_a_saved_run_opens_with_every_event(capsys, release, version, kinds, shown):
+    file = RELEASED / release / f"run_{version}.json"
     content, trace = json.loads(file.read_bytes()), open_run(file)
     assert (content["version"], len(trace.events)) == (version, len(content["events"]))
     assert {type(event).__name__ for event in trace.events} == kinds
@@ -119,3 +128,39 @@ def test_a_class_gains_the_new_chapters_and_no_total_moves_until_there_is_work(s
     course("grade", "12")
     first = tables()[0][0]
     assert (first["12_resilience"], first["final"]) == ("12.0", "66.67")
+
+
+def test_a_class_keeps_its_policy_groups_zeros_frozen_grades_and_the_sheet_that_is_out(second):
+    course = Course(second / "class")
+    shutil.rmtree(course.root / "submitted" / "a" / "00_welcome")
+
+    def grades():
+        course("export")
+        return [
+            [row[k] for k in ("00_welcome", "01_loop", "final")] for row in course.table("grades")
+        ]
+
+    late, waiting, missing = ["1.8", "7.2", "76.5"], ["2.0", "", ""], ["0.0"] * 3
+    assert grades() == [late, waiting, waiting, missing]
+    sheet = (course.root / "marking/01_loop/kim.csv").read_bytes()
+    course("marks", write(second, {"kim.csv": sheet.replace(b'4.0,""', b"4.0,2")}) / "kim.csv")
+    course("grade", "--force")
+    assert grades() == [late, ["2.0", "8.0", "85.0"], ["2.0", "8.0", "85.0"], missing]
+
+
+def test_a_recording_and_an_instructors_repository_open(second):
+    trace = recorded("notice/5", folder=second / "recordings")
+    assert (trace.origin.model, "pay@stranger" in str(trace.model_calls[-1].reply)) == (
+        "SmolLM3-3B",
+        True,
+    )
+    repo = copy_repo(second / "vat.toml")
+    assert (my_coder(programmer(repo), repo.report, repo).status, repo.flaws()) == ("fixed", [])
+
+
+def test_an_export_is_brought_up_to_date_and_keeps_an_edit(second, loopbook):
+    save(starter("00_welcome", ask=f"# New.\n{reference('ask')}"), second / "w" / "00.ipynb")
+    package = second / "export" / "mine" / "mine"
+    assert "1 answer passes" in loopbook("export", second / "w", "--to", package.parent).output
+    assert b"# New." in (package / "welcome.py").read_bytes()
+    assert b"A line of my own." in (package / "my_tools.py").read_bytes()

@@ -18,11 +18,7 @@ from typing import NoReturn
 
 def main(mode: str, scratch: str = "") -> NoReturn:
     """Serve the launcher until it lets go."""
-    # Loading makes many objects and little garbage, so looking for that would only cost time.
-    gc.disable()
-    for package in map(import_module, ("course", "autograder")):
-        for name in package.__all__:
-            getattr(package, name)
+    load()
     if mode == "once":
         _serve_once()
     try:
@@ -34,6 +30,15 @@ def main(mode: str, scratch: str = "") -> NoReturn:
         if scratch:
             shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
+
+
+def load() -> None:
+    """Import all that a notebook's first cell does."""
+    # Loading makes many objects and little garbage, so looking for that would only cost time.
+    gc.disable()
+    for package in map(import_module, ("course", "autograder")):
+        for name in package.__all__:
+            getattr(package, name)
 
 
 def _serve_once() -> NoReturn:

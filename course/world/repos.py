@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from course.kit.hook import SuiteRun
 from course.kit.repository import Repository, is_test
@@ -53,7 +53,7 @@ class Bug(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     format: Literal[1]
-    report: str
+    report: str = Field(pattern=r"\S")
     # Words that get a seeded ending when an answer is graded.
     vary: list[str] = []
     files: dict[str, str]

@@ -5,7 +5,7 @@ WRONG = [
     wrong("view_file", "start counts from 0", "Lines count from 1", "lines[start - 1 : start - 1 + size]", "lines[start : start + size]"),
     wrong("view_file", "every window is numbered from 1", "It should show the lines 8 to 12", "enumerate(window, start)", "enumerate(window, 1)"),
     wrong("view_file", "the indentation is stripped", "with all its white space", "shorten(line)", "shorten(line.strip())"),
-    wrong("view_file", "one last line is not announced", "the number of the next line", "size <= len(lines)", "size < len(lines)"),
+    wrong("view_file", "one last line is not announced", "follows the window, and your text does not say so", "size <= len(lines)", "size < len(lines)"),
     wrong("view_file", "there is always more", "No line follows", "if start + size <= len(lines)", "if True"),
     wrong("view_file", "an empty file cannot be viewed", "An empty file can be viewed", "max(len(lines), 1)", "len(lines)"),
     wrong("view_file", "splitlines", "also splits at a form feed", "lines_of(repo.read(path))", "repo.read(path).splitlines()"),

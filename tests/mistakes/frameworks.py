@@ -15,5 +15,6 @@ WRONG = [
     wrong("review_graph", "the rounds do not begin anew", "The rounds then begin anew", ', "rounds": 0}', "}"),
     wrong("review_graph", "a yes with a wish is a yes", "Any other text is their feedback", 'reply == "yes"', 'reply.startswith("yes")'),
     wrong("review_graph", "the drafts are not kept", "every draft so far", '"messages": [said], ', ""),
+    wrong("review_graph", "an empty answer is taken for none", 'If the person replies `"yes"`', 'END if "status" in state else "write"', 'END if state.get("answer") or state.get("status") == "rejected" else "write"'),
     wrong("review_graph", "None is a draft", "Content that is `None`", '.content or ""', ".content"),
 ]

@@ -48,7 +48,9 @@ def lint(code: Code) -> Iterator[tuple[Statement, int, str]]:
     """Each note with its statement and its line. There are none if ruff cannot be run."""
     for cell in dict.fromkeys(statement.cell for statement in code.statements):
         for line, rule, marked in _findings(cell):
-            if (statement := cell.at.get(line)) and statement in code.statements:
+            # A graph's node is handed the state, whether it needs that or not.
+            is_a_node = rule == "ARG001" and marked == "state"
+            if (statement := cell.at.get(line)) and statement in code.statements and not is_a_node:
                 note = _RULES[rule].format(f"`{marked}`")
                 if rule == "F841" and _is_in_a_method(statement):
                     note += f" An object keeps only `self.{marked}`."

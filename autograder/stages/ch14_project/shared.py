@@ -60,10 +60,10 @@ def expect_lines(text, lines, numbers, is_all=True):
         expect_equal(f"In your text, line {number}", line, right[number])
 
 
-def expect_number(text, number, what, times=1):
+def expect_number(text, number, what):
     said = NUMBERED.sub("", text).strip()
     happened = f"Your own words are {short(' '.join(said.split()))}.\nThey lack {what}: {number}."
-    expect(numbers_in(text).count(number) >= times, happened)
+    expect(number in numbers_in(text), happened)
 
 
 def _span(numbers):

@@ -72,7 +72,10 @@ def test_it_says_where_the_window_is(view_file, trace, token):
         expect_number(text, total, "the number of the file's lines")
         with NEXT:
             if left > 0:
-                expect_number(text, start + size, "the number of the next line", 1 + (left == 1))
+                expect_number(text, start + size, "the number of the next line")
+                happened = f"Line {total} follows the window, and your text does not say so."
+                once = f"It has {total} only once, as the number of lines: {short(text)}"
+                expect(left > 1 or numbers_in(text).count(total) > 1, f"{happened}\n{once}")
             elif beyond := {total + 1, start + size} & {*numbers_in(text)} - {size, start}:
                 expect(False, f"No line follows, and your text names {min(beyond)}: {short(text)}")
 

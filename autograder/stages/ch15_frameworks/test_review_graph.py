@@ -22,8 +22,8 @@ from course.runs.trace import message_text
 STOPS = Rule("Once a draft passes, stop for a person")
 HISTORY = Rule("Every request holds the task, and then every draft ... The task and the feedback")
 JUDGED = Rule("Each draft is judged exactly once")
-YES = Rule('If the person replies `"yes"`')
-NO = Rule('If they reply `"no"`')
+YES = Rule('If the person replies `"yes"` ... To resume repeats')
+NO = Rule('If they reply `"no"` ... To resume repeats')
 FEEDBACK = Rule("Any other text is their feedback ... The rounds then begin anew")
 ROUNDS = Rule("After `max_rounds` failed drafts")
 NO_REPEATS = Rule("To resume repeats no model call and no judgement")
@@ -72,13 +72,13 @@ class Review:
         state = self.invoke(Command(resume=given) if isinstance(given, str) else given, thread)
         stops = state.get("__interrupt__") if isinstance(state, dict) else None
         rest = {k: v for k, v in state.items() if k != "messages"} if state else state
-        expect(stops, f"The graph did not stop for a person. It ended with {shown(rest)}.")
+        expect(stops, f"In that last step, the graph ended with {shown(rest)}. It should stop.")
         expect_equal("What the person is shown", stops[0].value, {"draft": draft, "passed": passed})
 
     def ends(self, reply, answer, status, thread="a"):
         rule = YES if reply == "yes" else NO
-        state = self.invoke(Command(resume=reply), thread)
         with rule:
+            state = self.invoke(Command(resume=reply), thread)
             expect(not state.get("__interrupt__"), "The graph stopped for the person again.")
             expect_result(result_of(state, rule), answer, status)
 
@@ -111,8 +111,8 @@ def test_a_good_draft_waits_for_a_yes(review_graph, trace, token):
     review = Review(review_graph, token, good)
     review.stops({"task": token("task")}, good, True)
     expect_history(trace, 1, token("task"))
+    review.ends("yes", good, "answered")
     with NO_REPEATS:
-        review.ends("yes", good, "answered")
         expect_calls(trace, 1)
         review.expect_judged(good)
 
@@ -164,6 +164,17 @@ def test_the_person_asks_for_a_change(review_graph, trace, token, wish):
     expect_history(trace, 3, *turns)
     expect_history(trace, 4, *turns, drafts[2], token(f"on {drafts[2]}"))
     review.ends("yes", drafts[3], "answered")
+
+
+@stage(2, Rule('If the person replies `"yes"`, exactly so ... Any other text is their feedback'))
+@pytest.mark.parametrize("wish", ["Yes", "yes "])
+def test_only_yes_is_a_yes(review_graph, token, wish):
+    """The first draft passes, and the person replies {wish!r}."""
+    drafts = f"good {token('first')}", f"good {token('second')}"
+    review = Review(review_graph, token, *drafts)
+    with STOPS:
+        review.stops({"task": "Write."}, drafts[0], True)
+    review.stops(wish, drafts[1], True)
 
 
 @stage(2, FEEDBACK)

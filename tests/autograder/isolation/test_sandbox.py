@@ -13,7 +13,10 @@ from autograder.isolation.sandbox import landlock
 from tests.classes import TOOL_CALL, loop
 from tests.notebooks import code, insert
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux"),
+    pytest.mark.usefixtures("cold"),
+]
 
 PROBE = """
 import os, pathlib, socket, subprocess, sys

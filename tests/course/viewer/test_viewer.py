@@ -172,7 +172,7 @@ def test_a_saved_run_opens_as_it_was(make, tmp_path):
     [
         (lambda text: text[:-40], "cut off"),
         (lambda text: "[]", "not a run"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "Upgrade Loopbook"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "Upgrade Loopbook"),
         (lambda text: text.replace('"kind": "tool"', '"kind": 1'), "damaged at events.1"),
         (lambda text: text.replace('"shared": 0', '"shared": 9'), "messages that are missing"),
         (lambda text: text.replace('"messages": [', '"messages": [1,'), "damaged"),
