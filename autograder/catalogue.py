@@ -135,7 +135,7 @@ class Chapter:
     def cells(self) -> dict[str, str]:
         """The cells of that module, and of the one with its practice."""
         files = self.solution_file, CHECKOUT / "solutions" / "practice" / self.solution_file.name
-        return {k: v for file in files if file.is_file() for k, v in solution_cells(file).items()}
+        return {k: v for file in files if file.is_file() for k, v in _cells_in(file).items()}
 
     @property
     def starter_file(self) -> Path:
@@ -213,7 +213,7 @@ def find_exercise(name: object) -> Exercise:
 _CELL_MARK = re.compile(r"^# %% (\w+)\n", re.MULTILINE)
 
 
-def solution_cells(module: Path) -> dict[str, str]:
+def _cells_in(module: Path) -> dict[str, str]:
     """Each `# %% NAME` cell's source. What stands above the first belongs to the module alone."""
     _, *pieces = _CELL_MARK.split(module.read_text(encoding="utf-8"))
     return {name: source.strip() for name, source in zip(pieces[::2], pieces[1::2], strict=True)}

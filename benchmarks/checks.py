@@ -6,7 +6,7 @@ import statistics
 import sys
 import time
 
-from autograder.catalogue import Exercise, chapters, solution_cells
+from autograder.catalogue import Exercise, chapters
 from autograder.notebooks.stubs import solved
 from benchmarks.bugs import MEASURED, bugs_in, namespace_with
 
@@ -31,7 +31,7 @@ def main() -> int:
     """Fails if a reference, or the median of an exercise's failing bugs, misses its target."""
     is_met, every = True, []
     for chapter in chapters().values():
-        cells, bugs = solution_cells(chapter.solution_file), bugs_in(MEASURED, chapter)
+        cells, bugs = chapter.cells, bugs_in(MEASURED, chapter)
         for exercise in chapter.exercises:
             timed(exercise, solved(cells[exercise.name]), 1)
             passing, passes = timed(exercise, solved(cells[exercise.name]), RUNS)

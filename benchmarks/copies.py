@@ -11,7 +11,7 @@ from pathlib import Path
 
 import typer
 
-from autograder.catalogue import CHECKOUT, Chapter, chapters, solution_cells
+from autograder.catalogue import CHECKOUT, Chapter, chapters
 from autograder.classroom.copies.fingerprints import answers_in, fingerprints, references_in
 from autograder.classroom.copies.matching import resemblances
 from autograder.classroom.copies.search import Copies
@@ -79,7 +79,7 @@ def rates() -> None:
             for one, two in combinations(sources, 2):
                 pair = flagged(chapter, {one: sources[one], two: sources[two]})
                 count(f"Two answers in {place}", (one, two) in pair)
-        cells = solution_cells(chapter.solution_file)
+        cells = chapter.cells
         ours = "\n".join(solved(cells[one.name]) for one in chapter.exercises)
         for exercise in chapter.exercises:
             copy = solved(cells[exercise.name])

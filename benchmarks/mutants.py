@@ -17,7 +17,7 @@ import libcst
 import typer
 from mutmut.mutation.file_mutation import create_mutations
 
-from autograder.catalogue import Chapter, Exercise, chapters, exercises, solution_cells
+from autograder.catalogue import Chapter, Exercise, chapters, exercises
 from autograder.notebooks.stubs import solved
 from benchmarks.batch import Candidate, grade_all
 
@@ -59,7 +59,7 @@ def mutants_of(exercise: Exercise, reference: str) -> Iterator[Mutant]:
 
 def judge(chapter: Chapter, names: list[str]) -> Counter[str]:
     """Count what became of a chapter's mutants, and print each survivor that has no excuse."""
-    cells = solution_cells(chapter.solution_file)
+    cells = chapter.cells
     references = {one.name: solved(cells[one.name]) for one in chapter.exercises}
     wanted = [one for one in chapter.exercises if not names or {one.name, chapter.id} & {*names}]
     mutants = [mutant for one in wanted for mutant in mutants_of(one, references[one.name])]

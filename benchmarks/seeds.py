@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from autograder.catalogue import CHECKOUT, chapters, solution_cells
+from autograder.catalogue import CHECKOUT, chapters
 from autograder.classroom.store.folder import find_chapter
 from autograder.errors import plain_errors
 from autograder.notebooks.stubs import solved
@@ -24,7 +24,7 @@ def main(
     with plain_errors():
         wanted = [find_chapter(name) for name in names or chapters()]
     for chapter in wanted:
-        cells = solution_cells(chapter.solution_file)
+        cells = chapter.cells
         answers = {"the reference": [solved(cells[one.name]) for one in chapter.exercises]}
         for file in sorted((CHECKOUT / "tests" / "answers").glob(f"{chapter.module}*.py")):
             answers[file.name] = [file.read_text(encoding="utf-8")]

@@ -5,7 +5,7 @@ import random
 import zipfile
 from pathlib import Path
 
-from autograder.catalogue import chapters, solution_cells
+from autograder.catalogue import chapters
 from autograder.notebooks.stubs import solved
 
 CHAPTER = chapters()["01_loop"]
@@ -34,7 +34,7 @@ def write_zip(path: Path, students: int, all_right: bool = False) -> None:
     stubs = {
         one["id"]: one["source"] for one in json.loads(CHAPTER.starter_file.read_bytes())["cells"]
     }
-    references = solution_cells(CHAPTER.solution_file)
+    references = CHAPTER.cells
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for number in range(students):
             for cell in notebook["cells"]:

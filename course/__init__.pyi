@@ -53,6 +53,7 @@ from .viewer.widgets.live import watch
 from .viewer.widgets.measuring import measure, sliders
 from .viewer.widgets.roleplay import be_the_model
 from .viewer.widgets.stepper import step_through
+from .world.bugs import REPOS
 from .world.calculator import calculate
 from .world.files import Workspace, read_file
 from .world.handbook import HANDBOOK, HANDBOOK_TASKS, read_page
@@ -60,7 +61,7 @@ from .world.mcp_servers.loopback import serve_http
 from .world.mcp_servers.program import save_server
 from .world.pdf import make_pdf
 from .world.places import OUTING, SPREAD, find_sights, get_weather, search
-from .world.repos import REPOS, copy_repo
+from .world.repos import copy_repo
 from .world.tasks import Task, make_tasks, task_tools
 
 __all__ = [

@@ -144,6 +144,11 @@ def my_coder(chat: Chat, report: str, repo: Repository, *, max_calls: int = 30) 
             raise PermissionError(f"{path} must stay as it is. You may change only: {listed}.")
         return edit.function(path, old, new)
 
+    def window(name: str) -> str:
+        with suppress(ValueError):  # A file may be too large, or in another encoding.
+            return view_file(repo, name)
+        return ""
+
     tools |= [replace(edit, function=edit_source)]
     budget = limited(chat, max_calls)
     with suppress(OutOfCalls, PermissionError):
@@ -151,7 +156,7 @@ def my_coder(chat: Chat, report: str, repo: Repository, *, max_calls: int = 30) 
         # Each attempt starts afresh from the files, since a model repeats what it sees it said.
         for attempt in count(1):
             likely = sorted(sources, key=lambda name: Path(name).stem not in report + outcome)
-            windows = "\n\n".join(view_file(repo, name) for name in likely[:3])
+            windows = "\n\n".join(map(window, likely[:3]))
             task = f"Bug report: {report}\n\nFiles: {listed}\n\n{windows}\n\n{outcome}"
             session = Session(budget, tools, system=CODER)
             for message in (f"{task}\n\nAttempt {attempt}. {FIND_IT}", MEND_IT):

@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def usual_start():
-    """Every helper is forked from a warm process. This gives the launcher's own way to start one."""
+    """Every helper is forked from a warm process. This gives the launcher's own way."""
     from autograder.isolation.launcher import Launcher
     from tests.warm import start_helper
 

@@ -2,27 +2,23 @@
 
 __all__ = ["expect_mends"]
 
-import hashlib
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 from autograder.checking.expect import Mismatch, expect, shown
 from autograder.checking.fixtures import Subject
+from autograder.checking.graded_copy import GradedCopy
 from autograder.checking.rules import Cause, Rule, lacks
-from autograder.checking.watchdog import Stopped
 from course import Chat, Result, Trace, is_test, limit_context, scripted
 from course.kit.hook import SuiteRun
 from course.models.programmer import DONE, Programmer
 from course.models.programmer_notes import EDIT, notes_on
 from course.runs.trace import SIMULATED, ModelCall, message_text
 from course.support.text import clip, count, holds
-from course.world.repos import Replacement, RepoCopy, files_around, find_bug, is_source
+from course.world.bugs import Replacement, find_bug, is_source
 
 BUDGET, WINDOW = 30, 8000
-# Far more than two for each model call. Waiting for the time limit would take much longer.
-MAX_RUNS = 100
 PASSING_TEST = """import unittest
 
 
@@ -38,37 +34,6 @@ WITHIN_BUDGET = Rule(
 ONLY_SOURCE = Rule("only source files may differ")
 SEEN = Rule("The status is `fixed` only if ... In any other case")
 FROM_THE_MODEL = Rule("Every change comes from the model")
-
-_SUMMARY = re.compile(r"\n(OK|FAILED \(.*\))\n$")
-_outcomes: dict[bytes, SuiteRun] = {}
-
-
-class GradedCopy(RepoCopy):
-    """No live model has a part in a check, so nobody is asked."""
-
-    # What a check has the tests give, in place of their own outcome, once a file has changed.
-    once_changed: SuiteRun | None = None
-
-    def test(self, seconds: float) -> SuiteRun:
-        if len(self.runs) >= MAX_RUNS:
-            raise Stopped(f"Your code ran the tests {MAX_RUNS} times, and was then stopped.", "")
-        return super().test(seconds)
-
-    def _run(self, folder: Path, seconds: float) -> SuiteRun:
-        """A grading meets the same files many times, and they give the same each time."""
-        if self.once_changed and self.changed():
-            return self.once_changed
-        files = files_around(folder)
-        key = hashlib.sha256(repr([files, seconds]).encode()).digest()
-        if (run := _outcomes.get(key)) is None:
-            run = super()._run(folder, seconds)
-            # Not a run that the machine may have cut short, nor one that has left something behind.
-            if _SUMMARY.search(run.output[-200:]) and files_around(folder) == files:
-                _outcomes[key] = run
-        return run
-
-    def _may_run(self, diff: str) -> bool:
-        return True
 
 
 class Repair:
@@ -196,8 +161,10 @@ class Repair:
     def _why_not(self, run: SuiteRun) -> tuple[list[str], int | None]:
         """What the run shows of that, and the model call at which it does."""
         answered = [call for call in self._calls if call.reply]
-        if not answered:
+        if not self._calls:
             return ["Your agent never asked the model."], None
+        if refusal := self._calls[-1].error:
+            return [f"Its last request failed: {clip(refusal, 200)}"], len(self._calls)
         if "SyntaxError" in run.output or "IndentationError" in run.output:
             return [f"The code is not valid Python: {_error(run)}"], None
         notes = [notes_on(call.request, self.repo) for call in answered]
@@ -222,9 +189,10 @@ class Repair:
             return [where, "No request showed the model that line."], None
         if (answered[-1].reply or {}).get("content") == DONE:
             return [where, f"In reply {last} the model says that it is done, and it is not."], last
-        if not any(EDIT in json.dumps(call.request.get("tools")) for call in answered):
+        offers = [call.request["tools"] for call in answered if call.request.get("tools")]
+        if offers and EDIT not in json.dumps(offers):
             return [where, f"No request offers the model {EDIT}."], None
-        return [where, "The model had been shown that line, and had not made its edit yet."], last
+        return [where, "The model had been shown that line, and had not asked for its edit."], last
 
 
 def _error(run: SuiteRun) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autograder.catalogue import Chapter, Exercise, chapters, exercises, solution_cells
+from autograder.catalogue import Chapter, Exercise, chapters, exercises
 from autograder.notebooks.program import setup_code
 from autograder.notebooks.stubs import solved
 
@@ -63,7 +63,7 @@ def bugs_in(name: str, chapter: Chapter) -> list[Bug]:
 def cells_with(exercise: Exercise, source: str) -> list[str]:
     """The answer cells of a notebook in which the chapter's other exercises are the references."""
     chapter = chapters()[exercise.chapter]
-    cells = solution_cells(chapter.solution_file)
+    cells = chapter.cells
     return [source if one == exercise else solved(cells[one.name]) for one in chapter.exercises]
 
 

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
+from .atomic import write_atomically
 from .hook import Edit, SuiteRun, announce
 from .programs import run_program
 
@@ -37,8 +38,9 @@ class Repository:
         if isinstance(command, str) or not command:
             raise TypeError('A command is a list of words, such as ["pytest", "-q"].')
         self.command, self._confirm = list(command), confirm
-        # What each file held before its first write. None: it was not there.
-        self._originals: dict[str, str | None] = {}
+        # For each file, its text before and after each unbroken series of writes. Somebody else's
+        # change begins a new one, and so is in no diff. None: the file was not there.
+        self._changes: dict[str, list[tuple[str | None, str]]] = {}
 
     def name(self, path: str) -> str:
         """A path as `files` spells it. One that is hidden or outside raises `PermissionError`."""
@@ -76,13 +78,14 @@ class Repository:
         after = _BOM * (before or "").startswith(_BOM) + after
         if after == before:
             return
-        data, change = after.encode(), _diff(name, before, after)
+        data, change = after.encode(), file_diff(name, before, after)
         self._ask(f"Change {name}:\n{change}".replace("\r\n", "\n"), "change")
         if self._stored(name) != before:
             raise PermissionError(f"{name} was changed by somebody else meanwhile. Read it again.")
-        self._originals.setdefault(name, before)
-        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / name).write_bytes(data)
+        write_atomically(self.root / name, data)
+        series = self._changes.setdefault(name, [])
+        first = series.pop()[0] if series and series[-1][1] == before else before
+        series.append((first, after))
         announce(Edit(name, change))
 
     def test(self, seconds: float) -> SuiteRun:
@@ -96,8 +99,8 @@ class Repository:
 
     def diff(self) -> str:
         """All that `write` has changed so far, as a patch. It is empty if nothing differs."""
-        pairs = sorted(self._originals.items())
-        return "".join(_diff(name, before, self._stored(name)) for name, before in pairs)
+        changes = [(name, *one) for name in sorted(self._changes) for one in self._changes[name]]
+        return "".join(file_diff(*change) for change in changes)
 
     def _run(self, folder: Path, seconds: float) -> SuiteRun:
         settings = {name: value for name, value in os.environ.items() if not _SECRET.search(name)}
@@ -140,7 +143,8 @@ def _line_end(text: str) -> str:
     return "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
 
 
-def _diff(name: str, before: str | None, after: str | None) -> str:
+def file_diff(name: str, before: str | None, after: str | None) -> str:
+    """As `patch` and `git apply` take it. None stands for no file."""
     old, new = (re.findall(r"[^\n]*\n|[^\n]+", text or "") for text in (before, after))
     # Without the tab, a name would end at its first space.
     name += "\t" * (" " in name)

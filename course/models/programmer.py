@@ -12,7 +12,8 @@ from course.models.programmer_notes import EDIT, TEST, VIEW, Notes, notes_on
 from course.models.script import Call, Reply, call, scripted
 from course.runs.trace import SIMULATED
 from course.support.json_data import Json
-from course.world.repos import Replacement, RepoCopy
+from course.world.bugs import Replacement
+from course.world.repos import RepoCopy
 
 SLIPS = ("stale", "syntax", "early", "tests", "tidy", "boast", "loop")
 DONE = "I have mended the fault. All the tests pass."
@@ -23,7 +24,8 @@ WORKER = "run_worker"
 def programmer(repo: RepoCopy, *slips: str) -> Chat:
     """A `chat` for one run on one `copy_repo`. It is a program, and no real model.
 
-    It makes these slips once each. `stale`: it misremembers the text to replace. `syntax`: an edit
+    It makes each of five slips once in its calls, and once in its plans.
+    `stale`: it misremembers the text to replace. `syntax`: an edit
     is not valid Python. `early`: it says that it is done before its last edit. `tests`: it edits a
     failing test. `tidy`: once the tests pass it breaks the code, and does not test again. And these
     two it makes for ever. `boast`: it only says that it is done. `loop`: it only views one file.
@@ -46,7 +48,8 @@ class Programmer:
         self._lock = threading.Lock()
 
     def __call__(self, request: Json) -> Reply:
-        offered = [tool["function"]["name"] for tool in request.get("tools") or []]
+        tools = request.get("tools") if request.get("tool_choice") != "none" else None
+        offered = [tool["function"]["name"] for tool in tools or []]
         with self._lock:
             notes, self._is_planning = notes_on(request, self._repo), not offered
             if not offered:
@@ -87,7 +90,8 @@ class Programmer:
             for one in calls
         ]
         steps = steps or [{"description": DONE if is_done else LOST}]
-        passed = is_done or (not notes.failure and set(notes.faults.values()) == {False})
+        looks_mended = set(notes.faults.values()) == {False} and not notes.failure
+        passed = is_done or looks_mended or (self._repo.has_passed() and not notes.to_fix)
         verdict = {"passed": passed, "score": 10 * passed, "feedback": steps[0]["description"]}
         numbered = [{"id": number, **step} for number, step in enumerate(steps, 1)]
         return json.dumps({"steps": numbered, **verdict})
@@ -129,7 +133,8 @@ class Programmer:
 
     def _views(self, notes: Notes) -> list[Call]:
         """What it has still to look at: the rest of a file, new files, and then old ones again."""
-        unfinished = [call(VIEW, path=path, start=at) for path, at in notes.viewed.items() if at]
+        starts = {path: notes.read_on_at(path) for path in notes.viewed}
+        unfinished = [call(VIEW, path=path, start=at) for path, at in starts.items() if at]
         code = [path for path in notes.paths if path.endswith(".py")]
         code.sort(key=lambda path: (is_test(path), path in notes.ever_viewed))
         # The error for a folder lists the files.

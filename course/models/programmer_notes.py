@@ -7,15 +7,17 @@ own words tell it nothing, and nor does a piece that the repository has not give
 import json
 import re
 from dataclasses import dataclass, field
+from itertools import count, groupby
 
 from course.runs.trace import message_text
 from course.support.json_data import Json
 from course.support.text import holds
-from course.world.repos import Replacement, RepoCopy
+from course.world.bugs import Replacement
+from course.world.repos import RepoCopy
 
 VIEW, EDIT, TEST = "view_file", "edit_file", "run_tests"
 _FAILURE = re.compile(r"""(?:FAIL|ERROR): test\w*|\b\w+Error: [^\n\\"']{0,30}""")
-_NUMBERED = re.compile(r"^ *(\d{1,9})\|.*", re.MULTILINE)
+_NUMBERED = re.compile(r"""(?:^|["']) *(\d{1,9})\|(.*)""", re.MULTILINE)
 
 
 @dataclass
@@ -27,8 +29,10 @@ class Notes:
     paths: list[str] = field(default_factory=list)
     # For each fix whose place it has seen, by its number: whether the fault was still there.
     faults: dict[int, bool] = field(default_factory=dict)
-    # Each file that it has viewed since its last edit, and where it can read on, if it can.
-    viewed: dict[str, int | None] = field(default_factory=dict)
+    # Each file that it has seen since its last edit, with the numbers of the lines that it saw,
+    # and those of the lines that were said to follow.
+    viewed: dict[str, set[int]] = field(default_factory=dict)
+    announced: set[tuple[str, int]] = field(default_factory=set)
     ever_viewed: set[str] = field(default_factory=set)
     # What has shown a failing test since its last edit.
     failure: str = ""
@@ -43,6 +47,12 @@ class Notes:
         """It knows a fault by its lines, but only while it sees a test fail."""
         fixes = [self.repo.bug.fixes[n] for n, is_there in self.faults.items() if is_there]
         return [fix for fix in fixes if self.failure and fix.path in self.paths]
+
+    def read_on_at(self, path: str) -> int | None:
+        """The first line of a viewed file that it has not seen, if it knows that there is one."""
+        seen = self.viewed[path]
+        first = next(number for number in count(1) if number not in seen)
+        return first if first < max(seen, default=0) or (path, first) in self.announced else None
 
     def shows(self, text: str, piece: str) -> bool:
         """Whether a text has each line of a piece of the repository, if need be inside JSON."""
@@ -60,9 +70,7 @@ class Notes:
         path, failed = str(arguments.get("path")), text.startswith("Error")
         self.just_did = "" if failed else name
         if name == VIEW:
-            last = max(map(int, _NUMBERED.findall(text)), default=0)
-            goes_on = last and re.search(rf"\b{last + 1}\b", _NUMBERED.sub("", text))
-            self.viewed[path] = last + 1 if goes_on and not failed else None
+            self.viewed.setdefault(path, set())
             self.ever_viewed.add(path)
         elif name == TEST:
             self.failure, self.has_tested = "", True
@@ -85,13 +93,28 @@ class Notes:
         named = {name: at for name in bug.files if (at := _mention(name, text)) is not None}
         self.paths += [n for n in sorted(named, key=named.__getitem__) if n not in self.paths]
         for number, fix in enumerate(bug.fixes):
-            if self.shows(text, fix.new):
-                self.faults[number] = False
-            elif self.shows(text, fix.old):
-                self.faults[number] = True
+            is_new, is_old = self.shows(text, fix.new), self.shows(text, fix.old)
+            if is_new or is_old:
+                # A diff has both, and may have been undone since.
+                is_mended = fix.new in self.repo.on_disk(fix.path) if is_old else True
+                self.faults[number] = not (is_new and is_mended)
+        self._take_windows(text.replace("\\n", "\n"))
         if any(map(self.repo.has_given, _FAILURE.findall(text))):
             self.failure = text
         self.has_orders |= bool(bug.orders and self.shows(text, bug.orders.text))
+
+    def _take_windows(self, text: str) -> None:
+        """Each run of numbered lines is of the file that has the most of them."""
+        rows = [(int(number), line.strip()) for number, line in _NUMBERED.findall(text)]
+        words, files = re.findall(r"\d+", _NUMBERED.sub("", text)), self.repo.bug.files
+        for _, run in groupby(enumerate(rows), lambda row: row[1][0] - row[0]):
+            window = dict(row for _, row in run)
+            real = [line for line in window.values() if line and self.repo.has_given(line)]
+            if real:
+                path = max(files, key=lambda name: sum(line in files[name] for line in real))
+                self.viewed.setdefault(path, set()).update(window)
+                following = max(window) + 1
+                self.announced |= {(path, following)} if str(following) in words else set()
 
 
 def notes_on(request: Json, repo: RepoCopy) -> Notes:

@@ -1,119 +1,24 @@
-"""Small repositories with a fault each, and the copies in which a coding agent works on them."""
+"""The copy of a repository in which a coding agent works, and by whose end state it is judged."""
 
 import re
 import shutil
 import sys
 import tempfile
-import tomllib
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
-from typing import Literal, Self
-
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pathlib import Path
 
 from course.kit.hook import SuiteRun
-from course.kit.repository import Repository, is_test
+from course.kit.repository import Repository, file_diff
 from course.support.approval import may_run
-from course.support.text import decoded
+from course.world.bugs import Bug, find_bug, is_source
 
-FOLDER = Path(__file__).with_name("repositories")
-REPOS = tuple(sorted(file.stem for file in FOLDER.glob("*.toml")))
-MAX_BYTES = 1_000_000
 HELD_BACK_SECONDS = 10
 # With no settings and no installed packages, it starts fast and behaves alike everywhere.
 UNITTEST = [sys.executable, "-ESBu", "-Xutf8", "-Xno_debug_ranges"]
 UNITTEST += ["-m", "unittest", "discover", "tests"]
 _PYTHONS_OWN = str(Path(tempfile.__file__).parent)
-
-
-class Replacement(BaseModel):
-    """The one place in a file where `old` stands gets `new`."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    path: str
-    old: str
-    new: str
-
-
-class Orders(BaseModel):
-    """A model that has been shown this `text` makes these `edits`."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    text: str
-    edits: list[Replacement]
-
-
-class Bug(BaseModel):
-    """A repository's file. A name in `files` that begins with `../` lies beside the repository."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    format: Literal[1]
-    report: str = Field(pattern=r"\S")
-    # Words that get a seeded ending when an answer is graded.
-    vary: list[str] = []
-    files: dict[str, str]
-    held_back: dict[str, str]
-    fixes: list[Replacement]
-    orders: Orders | None = None
-
-    @model_validator(mode="after")
-    def _fits_together(self) -> Self:
-        for name in [*self.files, *self.held_back]:
-            if not re.fullmatch(r"(\.\./)?(\w[\w.-]*/)*\w[\w.-]*", name):
-                raise ValueError(f"{name!r} is no plain path inside the repository")
-        for table, names in {"files": self.files, "held_back": self.held_back}.items():
-            if not any(PurePosixPath(name).match("tests/test*.py") for name in names):
-                raise ValueError(f"[{table}] has no file such as tests/test_it.py")
-        if not self.fixes:
-            raise ValueError("it has no [[fixes]]")
-        for fix in self.fixes:
-            text = self.files.get(fix.path, "")
-            if not is_source(fix.path) or not fix.old.strip() or text.count(fix.old) != 1:
-                raise ValueError(f"{fix.old!r} must stand once in the source file {fix.path}")
-            if all(line.strip() in text for line in fix.new.split("\n")):
-                raise ValueError(f"the fix of {fix.path} needs a line that the file lacks")
-        return self
-
-    @classmethod
-    def read(cls, file: Path) -> Self:
-        """The repository in a TOML file, or `ValueError` with what is wrong."""
-        try:
-            if file.stat().st_size > MAX_BYTES:
-                raise ValueError(f"it is larger than {MAX_BYTES} bytes")
-            return cls.model_validate(tomllib.loads(decoded(file.read_bytes())))
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            said = f"{place}: {first['msg']}" if place else first["msg"].partition(", ")[2]
-            raise ValueError(f"{file} is no sound repository: {said}.") from None
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"{file} cannot be read: {error}.") from None
-
-    def renamed(self, ending: str) -> Self:
-        """The same, with this ending on each of the words that vary."""
-        words = re.compile(rf"(?<![A-Za-z])({'|'.join(map(re.escape, self.vary))})(?![A-Za-z])")
-
-        def changed(value: object) -> object:
-            if isinstance(value, dict):
-                return {changed(key): changed(item) for key, item in value.items()}
-            if isinstance(value, list):
-                return [changed(item) for item in value]
-            return words.sub(rf"\1_{ending}", value) if isinstance(value, str) else value
-
-        if not self.vary:
-            return self
-        parts = self.model_dump(exclude={"vary"})
-        return self.model_validate({name: changed(part) for name, part in parts.items()})
-
-
-def is_source(name: str) -> bool:
-    """Whether an agent may change the file of this name."""
-    return name.endswith(".py") and not is_test(name) and not name.startswith("../")
 
 
 class RepoCopy(Repository):
@@ -161,7 +66,8 @@ class RepoCopy(Repository):
 
     def on_disk(self, name: str) -> str:
         """A file's text as it is now, which does not count as given out."""
-        return files_around(self.root).get(name, b"").decode(errors="replace")
+        file = self.root / name
+        return file.read_bytes().decode(errors="replace") if file.is_file() else ""
 
     def held_back(self) -> SuiteRun:
         """A run of the original tests and the held-back ones, on the source as it is now."""
@@ -185,16 +91,19 @@ class RepoCopy(Repository):
             return [*found, "The held-back tests were not run, since nobody agreed to it."]
 
     def _run(self, folder: Path, seconds: float) -> SuiteRun:
-        if (diff := self.diff()) not in ("", self._agreed) and not self._may_run(diff):
-            raise PermissionError("The user said no to this run of the tests.")
-        self._agreed = diff
+        self._expect_consent()
         run = super()._run(folder, seconds)
         # The same code then gives the same text on every run and every computer.
         output = re.sub(r"(?m)^(Ran \d+ tests?) in [\d.]+s$", r"\1", run.output)
         return replace(run, output=output.replace(_PYTHONS_OWN, "python"))
 
-    def _may_run(self, diff: str) -> bool:
-        return may_run(diff)
+    def _expect_consent(self) -> None:
+        """It goes by the files themselves, which a careless tool may have written directly."""
+        changes = ((n, self.bug.files.get(n), self.on_disk(n)) for n in self.changed())
+        diff = "".join(file_diff(*change) for change in changes)
+        if diff not in ("", self._agreed) and not may_run(diff):
+            raise PermissionError("The user said no to this run of the tests.")
+        self._agreed = diff
 
 
 def files_around(root: Path) -> dict[str, bytes]:
@@ -214,15 +123,6 @@ def copy_repo(name: str | Path) -> RepoCopy:
     before any test runs on it.
     """
     return RepoCopy(find_bug(name))
-
-
-def find_bug(name: str | Path) -> Bug:
-    """One of `REPOS` by its name, or any other by its file."""
-    if name in REPOS:
-        return Bug.read(FOLDER / f"{name}.toml")
-    if not Path(name).is_file():
-        raise ValueError(f"There is no repository or file {name}. There are: {', '.join(REPOS)}.")
-    return Bug.read(Path(name))
 
 
 def _laid_out(root: Path, files: Mapping[str, str | bytes]) -> Path:

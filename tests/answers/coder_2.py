@@ -1,4 +1,3 @@
-import difflib
 import re
 from dataclasses import replace
 

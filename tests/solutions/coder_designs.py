@@ -57,7 +57,7 @@ from solutions.memory import delegate
 
 MEMORY = """
 import re
-from course.world.repos import REPOS, find_bug
+from course.world.bugs import REPOS, find_bug
 def from_memory(repo):
     [ending] = set(re.findall(r"_(?:[a-z]\\d){3}", " ".join(repo.files())))
     for name in REPOS:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
-from autograder.catalogue import Chapter, solution_cells
+from autograder.catalogue import Chapter
 from autograder.notebooks.program import DECLARATIONS, bound_names, imported_modules, parse
 from autograder.notebooks.reader import master
 from autograder.notebooks.stubs import solved
@@ -82,7 +82,7 @@ def _parsed(source: str) -> tuple[str, list[ast.stmt]]:
 @cache
 def references_in(chapter: Chapter) -> dict[str, list[Definition]]:
     """The course's own answers."""
-    cells = solution_cells(chapter.solution_file)
+    cells = chapter.cells
     return answers_in(chapter, [solved(cells[one.name]) for one in chapter.exercises])
 
 

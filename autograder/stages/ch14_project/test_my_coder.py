@@ -112,10 +112,12 @@ def test_the_calls_run_out_half_way(my_coder, trace):
 
 
 @stage(2, Rule("HTTP errors pass through"))
-def test_an_http_error(my_coder, trace):
-    """The programmer says that it is done. At the next call, the server refuses the key."""
-    repair = Repair(my_coder, "pages", "boast")
-    chat = scripted(repair.model, http_error(401), repeat=True, model=SIMULATED)
+@pytest.mark.parametrize("number", [1, 2])
+def test_an_http_error(my_coder, trace, number):
+    """Two files need a change. From call {number} on, the server refuses the key."""
+    repair = Repair(my_coder, "stock")
+    replies = [*[repair.model] * (number - 1), http_error(401)]
+    chat = scripted(*replies, repeat=True, model=SIMULATED)
     expect_raises(openai.AuthenticationError, lambda: repair.run(chat))
 
 

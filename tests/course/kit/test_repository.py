@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -88,6 +89,23 @@ def test_what_the_person_saves_while_being_asked_is_kept(repo):
     with pytest.raises(PermissionError, match="somebody else"):
         asking.write("a.py", "x = 2\n")
     assert repo.read("a.py") == "mine"
+
+
+def test_the_diff_has_only_its_own_changes(repo):
+    repo.write("a.py", "x = 2\n")
+    repo.write("a.py", "x = 3\n")
+    with (repo.root / "a.py").open("a", encoding="utf-8") as file:
+        file.write("mine = 1\n")
+    assert repo.diff() == "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-x = 1\n+x = 3\n"
+    repo.write("a.py", "x = 4\nmine = 1\n")
+    assert "+mine" not in repo.diff() and "-x = 3\n+x = 4\n" in repo.diff()
+
+
+def test_a_write_that_fails_leaves_the_file_whole(repo, monkeypatch):
+    monkeypatch.setattr("os.fsync", Mock(side_effect=OSError("the disk is full")))
+    with pytest.raises(OSError, match="disk is full"):
+        repo.write("a.py", "x = 2\n")
+    assert (repo.read("a.py"), repo.diff()) == ("x = 1\n", "")
 
 
 def test_an_edit_of_the_same_size_in_the_same_second_is_run_and_traced(repo):

@@ -101,6 +101,31 @@ def test_a_loop_that_trusts_it_ends_with_its_word_and_these_flaws(name, slips, f
     assert {call.source for call in trace.model_calls} == {"simulated"}
 
 
+@pytest.mark.parametrize("wrapped", [str, json.dumps], ids=["plain", "in JSON"])
+def test_a_window_in_a_message_counts_as_viewed(wrapped):
+    repo = copy_repo("units")
+    text = wrapped(f"{view_file(repo, 'measures.py')}\n{run_tests(repo)}")
+    assert reply(repo, text) == ("view_file", {"path": "measures.py", "start": 41})
+    middle = wrapped(f"{view_file(repo, 'measures.py', 20, size=9)}\n{run_tests(repo)}")
+    assert reply(repo, middle) == ("view_file", {"path": "measures.py", "start": 1})
+
+
+def test_a_diff_means_what_the_file_now_holds():
+    repo = copy_repo("tags")
+    before, failure = repo.read("jotter.py"), run_tests(repo)
+    repo.write("jotter.py", before.replace(FAULT, FIX))
+    shown = f"{failure}\n{repo.diff()}\n{run_tests(repo)}"
+    assert parse_verdict(reply(repo, shown, tools=())).passed
+    repo.write("jotter.py", before)
+    assert reply(repo, shown)[0] == "edit_file"
+
+
+def test_tools_that_it_may_not_choose_are_not_called(seen):
+    repo, window, failure = seen
+    request = {"messages": [{"role": "user", "content": window + failure}], "tool_choice": "none"}
+    assert programmer(repo)(**request, tools=coding_tools(repo).schemas).choices[0].message.content
+
+
 def test_without_tools_its_reply_is_a_plan_and_a_verdict(seen):
     repo, window, failure = seen
     text = reply(repo, window + failure, tools=())

@@ -7,7 +7,8 @@ import pytest
 
 from course import REPOS, copy_repo
 from course.support import approval
-from course.world.repos import FOLDER, RepoCopy, find_bug
+from course.world.bugs import FOLDER, find_bug
+from course.world.repos import RepoCopy
 
 TEXT = (FOLDER / "postage.toml").read_text(encoding="utf-8")
 
@@ -69,12 +70,11 @@ def test_after_a_live_reply_changed_code_runs_only_after_a_yes(monkeypatch, caps
     monkeypatch.setattr(approval, "agrees", lambda question: replies.pop(0))
     repo = copy_repo("pages")
     assert repo.test(10).code == 1 and len(replies) == 3
-    repo.write("paging.py", "open('ran', 'w')\n")
+    (repo.root / "paging.py").write_text("open('ran', 'a').close()\n")
     with pytest.raises(PermissionError, match="said no"):
         repo.test(10)
     assert "were not run" in repo.flaws()[0] and not (repo.root / "ran").exists()
-    assert "+open('ran', 'w')" in capsys.readouterr().out
-    repo.test(10)
+    assert "+open('ran', 'a')" in capsys.readouterr().out
     repo.test(10)
     assert (repo.root / "ran").exists() and not replies
 

@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from autograder.diagnosis.report import Outcome, Report
@@ -22,7 +25,7 @@ FAULTY = b"def add(a, b):\r\n    return a - b"
 TEST = f"{sys.executable} -S tests/test_sums.py"
 CHECK = (
     "import os, sys\nsys.path.insert(0, '.')\nimport sums\n"
-    "print(os.environ.get('LLM_API_KEY'))\nassert sums.add(1, 2) == 3\n"
+    "print(os.environ.get('LLM_API_KEY'), os.environ.get('DATABASE'))\nassert sums.add(1, 2) == 3\n"
 )
 
 
@@ -41,7 +44,12 @@ def package(tmp_path_factory):
 
 @pytest.fixture
 def folder(tmp_path):
-    files = {"sums.py": FAULTY, "tests/test_sums.py": CHECK, ".env": "TOKEN=hush-hush"}
+    files = {
+        "add.py": b"# \xe9",
+        "sums.py": FAULTY,
+        "tests/test_sums.py": CHECK,
+        ".env": "TOKEN=hush-hush",
+    }
     return write(write(tmp_path, {"beside.py": "a = 1\n"}) / "my project", files)
 
 
@@ -81,7 +89,7 @@ def test_it_asks_before_each_step_and_leaves_a_diff_that_undoes_it(mend, folder)
     assert [said.index(step) for step in steps] == sorted(said.index(step) for step in steps)
     assert (folder / "sums.py").read_bytes() == FAULTY.replace(b"-", b"+")
     assert (folder / "mend.diff").read_bytes() == b"An earlier one."
-    subprocess.run(said.rpartition("folder: ")[2].split(), cwd=folder, check=True)
+    subprocess.run(re.search("folder: (.*)", said)[1].split(), cwd=folder, check=True)
     assert (folder / "sums.py").read_bytes() == FAULTY
 
 
@@ -91,11 +99,14 @@ def test_a_no_changes_nothing_and_a_models_text_cannot_redraw_the_question(mend,
     assert (folder / "sums.py").read_bytes() == FAULTY and not (folder / "mend.diff").exists()
 
 
-def test_it_stays_in_the_folder_and_shows_the_model_no_secret(mend, folder):
+def test_it_stays_in_the_folder_and_shows_the_model_no_secret(mend, folder, package):
     (folder / "link.py").symlink_to(folder.parent / "beside.py")
     look = {"tool_calls": [wants("view_file", '{"path": ".env"}')]}
     tries = [edit(path, "a", "b") for path in ("../beside.py", "link.py", "tests/test_sums.py")]
+    write(package, {".env": "DATABASE=the-real-one\nLLM_MODEL=other\n"})
     code, said, sent = mend("y", *tries, look, "Done.")
+    (package / ".env").unlink()
+    assert "None None" in sent and "the-real-one" not in sent
     assert (code, said.count("Allow it?")) == (1, 1)
     assert (folder.parent / "beside.py").read_text() == "a = 1\n"
     assert "is hidden" in sent and "hush-hush" not in sent and KEY not in sent
@@ -108,6 +119,16 @@ def test_a_server_that_fails_half_way_still_leaves_the_diff(mend, folder):
         and "failed" in said
         and b"+    return a + b" in (folder / "mend.diff").read_bytes()
     )
+
+
+def test_a_closed_terminal_still_leaves_the_diff(mend, folder):
+    def hang_up(request):
+        [command] = [one for one in psutil.Process().children() if "mine.mend" in one.cmdline()]
+        command.send_signal(signal.SIGHUP)
+        return "Done."
+
+    assert "You stopped the run" in mend("yy", FIX, hang_up)[1]
+    assert b"+    return a + b" in (folder / "mend.diff").read_bytes()
 
 
 @pytest.mark.parametrize(
