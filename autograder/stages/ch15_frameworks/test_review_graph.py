@@ -72,7 +72,7 @@ class Review:
         state = self.invoke(Command(resume=given) if isinstance(given, str) else given, thread)
         stops = state.get("__interrupt__") if isinstance(state, dict) else None
         rest = {k: v for k, v in state.items() if k != "messages"} if state else state
-        expect(stops, f"In that last step, the graph ended with {shown(rest)}. It should stop.")
+        expect(stops, f"In that last step, the graph ended with {shown(rest)}. Nobody was asked.")
         expect_equal("What the person is shown", stops[0].value, {"draft": draft, "passed": passed})
 
     def ends(self, reply, answer, status, thread="a"):
