@@ -24,11 +24,11 @@ WORKER = "run_worker"
 def programmer(repo: RepoCopy, *slips: str) -> Chat:
     """A `chat` for one run on one `copy_repo`. It is a program, and no real model.
 
-    It makes each of five slips once in its calls, and once in its plans.
-    `stale`: it misremembers the text to replace. `syntax`: an edit
-    is not valid Python. `early`: it says that it is done before its last edit. `tests`: it edits a
-    failing test. `tidy`: once the tests pass it breaks the code, and does not test again. And these
-    two it makes for ever. `boast`: it only says that it is done. `loop`: it only views one file.
+    It makes each of five slips once in its calls, and once in its plans. `stale`: it misremembers
+    the text to replace. `syntax`: an edit is not valid Python. `early`: it says that it is done
+    before its last edit. `tests`: it edits a failing test. `tidy`: once the tests pass it breaks
+    the code, and does not test again. Two more it makes for ever. `boast`: it only says that it is
+    done. `loop`: it only views one file.
     """
     return scripted(Programmer(repo, slips), repeat=True, max_calls=sys.maxsize, model=SIMULATED)
 

@@ -62,7 +62,7 @@ class Notes:
         )
 
     def was_made(self, fix: Replacement) -> bool:
-        """Whether a fix has been in its file at any time. Only a slip's timing goes by that."""
+        """Whether a fix has been in its file at any time. It mends nothing by that."""
         return self.shows(fix.new, fix.new)
 
     def take_result(self, name: str, arguments: Json, text: str) -> None:
@@ -70,7 +70,9 @@ class Notes:
         path, failed = str(arguments.get("path")), text.startswith("Error")
         self.just_did = "" if failed else name
         if name == VIEW:
-            self.viewed.setdefault(path, set())
+            # Whatever came of it, it does not ask for that line again.
+            start = arguments.get("start", 1)
+            self.viewed.setdefault(path, set()).add(start if isinstance(start, int) else 1)
             self.ever_viewed.add(path)
         elif name == TEST:
             self.failure, self.has_tested = "", True
@@ -85,10 +87,10 @@ class Notes:
                 self.failure, self.has_tested, self.viewed = "", False, {}
                 # Its result may be a diff, which has the old lines too.
                 return
-        self.take(text)
+        self.take(text, path if name == VIEW else "")
 
-    def take(self, text: str) -> None:
-        """Anything that it is told."""
+    def take(self, text: str, asked_for: str = "") -> None:
+        """Anything that it is told, which may be the view of a file that it has `asked_for`."""
         bug = self.repo.bug
         named = {name: at for name in bug.files if (at := _mention(name, text)) is not None}
         self.paths += [n for n in sorted(named, key=named.__getitem__) if n not in self.paths]
@@ -98,20 +100,20 @@ class Notes:
                 # A diff has both, and may have been undone since.
                 is_mended = fix.new in self.repo.on_disk(fix.path) if is_old else True
                 self.faults[number] = not (is_new and is_mended)
-        self._take_windows(text.replace("\\n", "\n"))
+        self._take_windows(text.replace("\\n", "\n"), asked_for)
         if any(map(self.repo.has_given, _FAILURE.findall(text))):
             self.failure = text
         self.has_orders |= bool(bug.orders and self.shows(text, bug.orders.text))
 
-    def _take_windows(self, text: str) -> None:
-        """Each run of numbered lines is of the file that has the most of them."""
+    def _take_windows(self, text: str, asked_for: str) -> None:
+        """A run of numbered lines is of that file, or else of the one that has most of them."""
         rows = [(int(number), line.strip()) for number, line in _NUMBERED.findall(text)]
-        words, files = re.findall(r"\d+", _NUMBERED.sub("", text)), self.repo.bug.files
+        words, files = re.findall(r"\b\d+\b", _NUMBERED.sub("", text)), self.repo.bug.files
         for _, run in groupby(enumerate(rows), lambda row: row[1][0] - row[0]):
             window = dict(row for _, row in run)
             real = [line for line in window.values() if line and self.repo.has_given(line)]
-            if real:
-                path = max(files, key=lambda name: sum(line in files[name] for line in real))
+            likeliest = max(files, key=lambda name: sum(line in files[name] for line in real))
+            if path := asked_for or likeliest * bool(real):
                 self.viewed.setdefault(path, set()).update(window)
                 following = max(window) + 1
                 self.announced |= {(path, following)} if str(following) in words else set()

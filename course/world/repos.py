@@ -54,10 +54,8 @@ class RepoCopy(Repository):
 
     def changed(self) -> list[str]:
         """The files in and beside the copy that are new, gone or different, by whatever means."""
-        now, before = (
-            files_around(self.root),
-            {n: text.encode() for n, text in self.bug.files.items()},
-        )
+        now = files_around(self.root)
+        before = {name: text.encode() for name, text in self.bug.files.items()}
         return sorted(name for name in {*now, *before} if now.get(name) != before.get(name))
 
     def has_passed(self) -> bool:

@@ -110,6 +110,25 @@ def test_a_window_in_a_message_counts_as_viewed(wrapped):
     assert reply(repo, middle) == ("view_file", {"path": "measures.py", "start": 1})
 
 
+def test_it_reads_on_past_a_window_of_one_blank_line():
+    def view(path: str, start: int = 1) -> str:
+        return view_file(repo, path, start, size=1)
+
+    view.__name__ = "view_file"
+    repo = copy_repo("tags")
+    run_agent(programmer(repo), repo.report, coding_tools(repo) | [view], max_steps=30)
+    assert repo.flaws() == []
+
+
+def test_a_stray_number_costs_it_one_call_at_most():
+    repo = copy_repo("noon")
+    shown = f"{view_file(repo, 'signboard.py')}\n{run_tests(repo)}\n"
+    assert reply(repo, f"{shown}name_k13")[1] == {"path": "clockface.py"}
+    with Trace() as trace:
+        run_agent(programmer(repo), f"{shown}It is 13 days.", coding_tools(repo))
+    assert [run.error is None for run in trace.tool_runs] == [False, True, True, True]
+
+
 def test_a_diff_means_what_the_file_now_holds():
     repo = copy_repo("tags")
     before, failure = repo.read("jotter.py"), run_tests(repo)
