@@ -16,7 +16,7 @@ from autograder.errors import UserError
 from autograder.learner.start import place_starters
 from autograder.notebooks.stubs import solved, stubbed
 from autograder.process import swapped
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.environment import SWITCH
 
 

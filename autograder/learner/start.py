@@ -10,7 +10,7 @@ from pathlib import Path
 from autograder.catalogue import Chapter, chapters
 from autograder.errors import UserError
 from autograder.process import path_with_scripts
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 
 
 def open_lab(folder: Path) -> int:

@@ -14,7 +14,7 @@ from autograder.learner.open_notebooks import OpenNotebooks
 from autograder.learner.start import place_starters
 from autograder.notebooks.merge import merged
 from autograder.notebooks.reader import SavedNotebook, Unreadable
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.text import encodable
 
 BACKUPS = "backups"

@@ -4,10 +4,11 @@ import difflib
 import os
 import re
 import shlex
+import shutil
+import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
-from .atomic import write_atomically
 from .hook import Edit, SuiteRun, announce
 from .programs import run_program
 
@@ -82,7 +83,7 @@ class Repository:
         self._ask(f"Change {name}:\n{change}".replace("\r\n", "\n"), "change")
         if self._stored(name) != before:
             raise PermissionError(f"{name} was changed by somebody else meanwhile. Read it again.")
-        write_atomically(self.root / name, data)
+        _replace(self.root / name, data)
         series = self._changes.setdefault(name, [])
         first = series.pop()[0] if series and series[-1][1] == before else before
         series.append((first, after))
@@ -131,6 +132,19 @@ def is_test(name: str) -> bool:
     *folders, last = PurePosixPath(name.lower()).parts or [""]
     is_named_so = re.fullmatch(r"(test_.*|.*_test|tests?|conftest)\.py", last)
     return bool(is_named_so or {"test", "tests"} & {*folders})
+
+
+def _replace(file: Path, data: bytes) -> None:
+    """A write that fails half way leaves the old file whole."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(data)
+        if file.exists():
+            shutil.copymode(file, draft)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _is_listed(path: Path) -> bool:

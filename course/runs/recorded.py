@@ -7,11 +7,11 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from course.kit.atomic import write_atomically
 from course.runs.origin import Origin
 from course.runs.saved import from_content, naming_damage, to_content
 from course.runs.trace import ModelCall, Trace
 from course.runs.trials import Trial
+from course.support.atomic import write_atomically
 from course.support.json_data import Json
 from course.support.text import decoded
 from course.world.tasks import Task

@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field, ValidationError
 
-from course.kit.atomic import write_atomically
 from course.kit.hook import Edit, SuiteRun, ToolRun
 from course.runs.logs import NoLog, json_values, logged_events
 from course.runs.trace import (
@@ -22,6 +21,7 @@ from course.runs.trace import (
     expect_trace,
     shared_length,
 )
+from course.support.atomic import write_atomically
 from course.support.json_data import Json, dig
 from course.support.text import decoded
 

@@ -26,7 +26,7 @@ from autograder.classroom.store.submission import Files
 from autograder.classroom.store.version import RECORD, new_record
 from autograder.diagnosis.hidden import hidden_file
 from autograder.isolation.launcher import Launcher
-from course.kit.atomic import replacing
+from course.support.atomic import replacing
 
 _SCRIPTS = ("setup.sh", "run_autograder")
 _CONFIG = f"""import os

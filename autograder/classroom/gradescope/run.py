@@ -17,7 +17,7 @@ from autograder.classroom.store.submission import Submission
 from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
 from autograder.isolation.sandbox.scratch import Sandbox
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.json_data import Json
 
 _WITHHELD = "Run `check` in your notebook to see why a stage fails."

@@ -45,7 +45,7 @@ from autograder.errors import UserError
 from autograder.isolation.launcher import Launcher
 from autograder.notebooks.outputs import shown_above
 from autograder.notebooks.reader import SavedNotebook
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.text import encodable
 
 

@@ -31,7 +31,7 @@ from autograder.errors import UserError
 from autograder.notebooks.cells import Cell
 from autograder.notebooks.reader import read_notebook
 from autograder.notebooks.stubs import solved
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.json_data import Json
 from course.support.text import count, encodable
 

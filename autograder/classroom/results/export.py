@@ -16,7 +16,7 @@ from autograder.classroom.store.person import Person
 from autograder.classroom.store.policy import Policy
 from autograder.classroom.store.spreadsheet import ExportRow, csv_text, for_people
 from autograder.classroom.store.teams import Teams
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.text import clip, count, listed
 
 _DETAILS: ExportRow = [

@@ -7,7 +7,7 @@ from pathlib import Path
 from autograder.classroom.lms import canvas, moodle
 from autograder.classroom.results.standing import Standing
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
-from course.kit.atomic import replacing
+from course.support.atomic import replacing
 from course.support.text import clip, count, encodable
 
 _NAMING = {"canvas": canvas.feedback_name, "moodle": moodle.feedback_name}

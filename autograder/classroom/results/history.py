@@ -14,7 +14,7 @@ from autograder.classroom.store.assignment import Assignment
 from autograder.classroom.store.folder import EXPORTS, ClassFolder
 from autograder.classroom.store.rows import read_note, write_note
 from autograder.classroom.store.spreadsheet import for_people
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.text import count, listed
 
 _BLANK = "blank"

@@ -18,7 +18,7 @@ from autograder.classroom.store.person import Person
 from autograder.classroom.store.spreadsheet import ExportRow, for_people
 from autograder.classroom.store.submission import SECRET
 from autograder.classroom.store.version import version_notice
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.text import count
 
 CLASS_PAGE, FLAGS = "report.html", "flags.csv"

@@ -9,7 +9,7 @@ from autograder.classroom.store.folder import EXPORTS, ClassFolder
 from autograder.classroom.store.person import WorksheetRow
 from autograder.classroom.store.policy import POLICY
 from autograder.classroom.store.spreadsheet import csv_text
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.text import clip, count, encodable
 
 

@@ -17,7 +17,7 @@ from autograder.classroom.store.source_cells import save_cells
 from autograder.diagnosis.hidden import hidden_file
 from autograder.errors import UserError
 from autograder.notebooks.cells import KEY
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 
 _TEMPLATE = '''"""Hidden checks of {name}. A student learns only whether all of them pass.
 

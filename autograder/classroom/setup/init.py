@@ -22,7 +22,7 @@ from autograder.classroom.store.person import Person
 from autograder.classroom.store.policy import POLICY, Policy, read_policy
 from autograder.classroom.store.policy_names import check_roster
 from autograder.errors import UserError
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 
 _HOOK = """from pathlib import Path
 

@@ -13,7 +13,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from autograder.classroom.store.rows import STUDENTS, prepare_notes, read_note, write_note
 from autograder.errors import UserError
-from course.kit.atomic import draft_in, write_atomically
+from course.support.atomic import draft_in, write_atomically
 
 ROSTER = Path("private") / "roster.json"
 BACKUPS = Path("private") / "backups"

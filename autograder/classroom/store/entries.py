@@ -10,7 +10,7 @@ from pathlib import Path
 
 from autograder.errors import UserError
 from autograder.notebooks.reader import MAX_BYTES as MAX_FILE_BYTES
-from course.kit.atomic import DRAFT
+from course.support.atomic import DRAFT
 
 MAX_FOLDER_DEPTH = 20
 # For one student's submission:

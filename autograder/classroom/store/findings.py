@@ -12,7 +12,7 @@ from autograder.catalogue import Chapter
 from autograder.classroom.store.folder import ClassFolder
 from autograder.diagnosis.report import Report
 from autograder.isolation.order import Output
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.json_data import Json
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from autograder.errors import UserError
-from course.kit.atomic import DRAFT
+from course.support.atomic import DRAFT
 
 _BUSY = "Another `loopbook class` command is at work here."
 _UNFINISHED_FOLDER = re.compile(r"\.\d\d_\w+\.new")

@@ -14,7 +14,7 @@ from autograder.classroom.store.person import Person
 from autograder.classroom.store.recognition import recognised
 from autograder.classroom.store.rows import HANDED_IN, STUDENTS, find, read_note, write_note
 from autograder.errors import UserError
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.text import count
 
 _IN_GRADEBOOK = ("first_name", "last_name", "email")

@@ -16,7 +16,7 @@ from autograder.classroom.store.own_notebooks import Misplaced, read_upload, wri
 from autograder.classroom.store.receipt import RECEIPT, Doubt, Receipt
 from autograder.errors import UserError
 from autograder.notebooks.reader import SavedNotebook, Unreadable, master
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.text import decoded
 
 Files: TypeAlias = dict[str, bytes]

@@ -7,7 +7,7 @@ from autograder.classroom.store.findings import findings_file
 from autograder.classroom.store.folder import SET_ASIDE, ClassFolder
 from autograder.classroom.store.gradebook import Ledger
 from autograder.classroom.store.spreadsheet import ExportRow, for_people
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 
 
 def withdraw(folder: ClassFolder, chapter: Chapter, student: str) -> str:

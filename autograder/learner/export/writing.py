@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from autograder.errors import UserError
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.text import decoded
 
 RECORD = ".loopbook-export.json"

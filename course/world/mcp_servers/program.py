@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from course.kit.atomic import write_atomically
+from course.support.atomic import write_atomically
 from course.support.names import globals_in
 
 _MAIN = """\

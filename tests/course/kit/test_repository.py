@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -102,7 +101,11 @@ def test_the_diff_has_only_its_own_changes(repo):
 
 
 def test_a_write_that_fails_leaves_the_file_whole(repo, monkeypatch):
-    monkeypatch.setattr("os.fsync", Mock(side_effect=OSError("the disk is full")))
+    def half(file, data):
+        file.write_text("x =", encoding="utf-8")
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr("pathlib.Path.write_bytes", half)
     with pytest.raises(OSError, match="disk is full"):
         repo.write("a.py", "x = 2\n")
     assert (repo.read("a.py"), repo.diff()) == ("x = 1\n", "")
