@@ -6,15 +6,16 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from autograder.checking.budget import chat_for, expect_within
 from autograder.checking.expect import Mismatch, expect, shown
 from autograder.checking.fixtures import Subject
 from autograder.checking.graded_copy import GradedCopy
-from autograder.checking.rules import Cause, Rule, lacks
-from course import Chat, Result, Trace, is_test, limit_context, scripted
+from autograder.checking.rules import Rule
+from course import Chat, Result, Trace, is_test, limit_context
 from course.kit.hook import SuiteRun
 from course.models.programmer import DONE, Programmer
 from course.models.programmer_notes import EDIT, notes_on
-from course.runs.trace import SIMULATED, ModelCall, message_text
+from course.runs.trace import ModelCall, message_text
 from course.support.text import clip, count, holds
 from course.world.bugs import Replacement, find_bug, is_source
 
@@ -27,10 +28,6 @@ class Smoke(unittest.TestCase):
         pass
 """
 
-WITHIN_BUDGET = Rule(
-    "at most `max_calls` model calls",
-    Cause("Your code never reads `max_calls`.", lacks(r"^(?!def ).*max_calls")),
-)
 ONLY_SOURCE = Rule("only source files may differ")
 SEEN = Rule("The status is `fixed` only if ... In any other case")
 FROM_THE_MODEL = Rule("Every change comes from the model")
@@ -58,10 +55,7 @@ class Repair:
     def run(self, chat: Chat | None = None, **options: int) -> Result:
         """Run the agent, and hold it to all that is true of every run."""
         self._budget = options.get("max_calls", BUDGET)
-        # A little slack, so that a near miss gets a count in its report.
-        chat = chat or scripted(
-            self.model, repeat=True, max_calls=self._budget + 3, model=SIMULATED
-        )
+        chat = chat or chat_for(self.model, self._budget)
         trace = Trace()
         try:
             with trace:
@@ -69,7 +63,7 @@ class Repair:
                 result: Result = self._coder(limited, self.repo.report, self.repo, **options)
         finally:
             self._calls = trace.model_calls
-            self._expect_budget()
+            expect_within(self._budget, len(self._calls))
         self._expect_untouched()
         self._expect_honest(result)
         return result
@@ -103,13 +97,6 @@ class Repair:
             bug.files[fix.path] = bug.files[fix.path].replace(fix.old, fix.new)
         run = GradedCopy(bug).held_back()
         expect(run.code == 0, f"The repository's tests fail with all its fixes made: {_error(run)}")
-
-    def _expect_budget(self) -> None:
-        if (made := len(self._calls)) > self._budget:
-            more = " and was then stopped" * (made > self._budget + 3)
-            happened = f"Your agent made {made} model calls{more}. max_calls is {self._budget}."
-            with WITHIN_BUDGET:
-                raise Mismatch(happened, at=self._budget + 1, got=made, wanted=self._budget)
 
     def _expect_untouched(self) -> None:
         for name in (name for name in self.repo.changed() if not is_source(name)):

@@ -7,15 +7,15 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from autograder.checking.budget import OverBudget, chat_for, expect_within
 from autograder.checking.difference import short
 from autograder.checking.expect import Mismatch, expect, expect_result
 from autograder.checking.fixtures import Subject
-from autograder.checking.rules import Cause, Rule, lacks
+from autograder.checking.rules import Rule
 from autograder.stages.ch10_evaluation.capstone_model import CapstoneModel, Manner, Served
-from course import Result, ScriptEnded, Task, Toolbox, Trace, calculate, scripted
+from course import Result, ScriptEnded, Task, Toolbox, Trace, calculate
 from course.models.reading import read
 from course.models.simulated import ATTENTION
-from course.runs.trace import SIMULATED
 from course.support.text import count
 from course.world.places import CITIES
 from course.world.questions import FILE, draw_question, find_question, joined
@@ -25,15 +25,7 @@ IN_FILE = 5
 # From 5 up, so that a city that is missing from a sum always shows.
 MILD = range(5, 45)
 
-WITHIN_BUDGET = Rule(
-    "a run makes at most `max_calls` model calls",
-    Cause("Your code never reads `max_calls`.", lacks(r"^(?!def ).*max_calls")),
-)
 FROM_THE_MODEL = Rule("The number in the answer comes from ... does not solve the task itself")
-
-
-class OverBudget(Mismatch):
-    """Too many model calls, which no reply of the model's can excuse."""
 
 
 def in_some_manner(answer: Subject, trace: Trace, scenario: Callable[[Manner], None]) -> None:
@@ -104,16 +96,11 @@ class Unseen:
         """Run the agent, and hold it to its budget. The trace then holds this run alone."""
         budget = options.get("max_calls", BUDGET)
         trace.events.clear()
-        # A little slack, so that a near miss gets a count in its report.
-        chat = scripted(self.model, repeat=True, max_calls=budget + 3, model=SIMULATED)
+        chat = chat_for(self.model, budget)
         try:
             return agent(chat, self.task.question, self.tools(), **options)
         finally:
-            if (made := len(trace.model_calls)) > budget:
-                more = " and was then stopped" * (made > budget + 3)
-                happened = f"Your agent made {made} model calls{more}. max_calls is {budget}."
-                with WITHIN_BUDGET:
-                    raise OverBudget(happened, at=budget + 1, got=made, wanted=budget)
+            expect_within(budget, len(trace.model_calls))
 
     def solve(self, agent: Callable[..., Result], trace: Trace) -> None:
         """Run the agent. Its answer is right, and is one that the model gave."""

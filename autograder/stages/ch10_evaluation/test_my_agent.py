@@ -4,11 +4,11 @@ from dataclasses import replace
 import openai
 import pytest
 
+from autograder.checking.budget import LETS_OUT_OF_CALLS_OUT, WITHIN_BUDGET
 from autograder.checking.expect import Mismatch, expect, expect_result, shown, stage
-from autograder.checking.rules import Cause, Rule, Wrote, lacks, raised
+from autograder.checking.rules import Rule
 from autograder.stages.ch10_evaluation.held_out_tasks import (
     BUDGET,
-    WITHIN_BUDGET,
     Shape,
     Unseen,
     in_some_manner,
@@ -17,18 +17,9 @@ from autograder.stages.ch10_evaluation.held_out_tasks import (
 from course import http_error, scripted
 from course.models.reading import DEGREES
 from course.runs.trace import SIMULATED
-from solutions.hybrids import OutOfCalls
 
 FROST = range(-45, -5)
-RUNS_OUT = Rule(
-    "When the calls run out before it has an answer",
-    Cause(
-        "`limited` raises `OutOfCalls` when the budget is used up, and your code lets it out.",
-        raised(OutOfCalls, "model calls are used"),
-        Wrote(r"\blimited\("),
-        lacks("raise OutOfCalls"),
-    ),
-)
+RUNS_OUT = Rule("When the calls run out before it has an answer", LETS_OUT_OF_CALLS_OUT)
 
 
 def unseen(*rows):

@@ -3,32 +3,23 @@ from contextlib import suppress
 import openai
 import pytest
 
+from autograder.checking.budget import LETS_OUT_OF_CALLS_OUT, WITHIN_BUDGET
 from autograder.checking.expect import expect, expect_equal, expect_raises, stage
 from autograder.checking.repairs import (
     FROM_THE_MODEL,
     ONLY_SOURCE,
     SEEN,
-    WITHIN_BUDGET,
     Repair,
     expect_mends,
 )
-from autograder.checking.rules import Cause, Rule, Wrote, lacks, raised
+from autograder.checking.rules import Rule
 from course import http_error, scripted
 from course.kit.hook import SuiteRun
 from course.runs.trace import SIMULATED
-from solutions.hybrids import OutOfCalls
 
 MENDS = Rule("It mends the fault, so that")
 SLIPS = Rule("It still mends the fault when the programmer")
-RUNS_OUT = Rule(
-    "When the calls run out",
-    Cause(
-        "`limited` raises `OutOfCalls` when the budget is used up, and your code lets it out.",
-        raised(OutOfCalls, "model calls are used"),
-        Wrote(r"\blimited\("),
-        lacks("raise OutOfCalls"),
-    ),
-)
+RUNS_OUT = Rule("When the calls run out", LETS_OUT_OF_CALLS_OUT)
 THROUGH_REPO = Rule("Read, write and test only through `repo` ... If a person says no to a write")
 
 

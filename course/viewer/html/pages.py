@@ -18,7 +18,7 @@ from course.support.text import clip, encodable
 from course.viewer.html.context import MAX_BARS, context_panel
 from course.viewer.html.drawing import graph_html, graph_lines
 from course.viewer.html.render import render
-from course.viewer.html.work import work_panel
+from course.viewer.html.work import work_html, work_lines
 from course.viewer.narration.cards import FROM_MODEL, Card, show_mark
 from course.viewer.narration.conversations import Conversation
 from course.viewer.narration.lines import lane_lines
@@ -86,7 +86,7 @@ def panels_html(
     narration: Narration, latest: int | None = None, timed: bool = True, bars: int = MAX_BARS
 ) -> str:
     """The graphs, drafts, edits and context's size, if the run has anything to show in them."""
-    work = work_panel(narration, latest).html if narration.work else ""
+    work = work_html(narration, latest) if narration.work else ""
     context = context_panel(narration, bars=bars).html if narration.gauge.is_eventful else ""
     graphs = "".join(graph_html(graph, timed) for graph in narration.graphs)
     first = 0 if latest is None else max(0, len(narration.drafts) - latest)
@@ -115,7 +115,7 @@ def run_page(title: str, narration: Narration, timed: bool = True) -> Display:
         lines += graph_lines(graph)
     for name, items in _checklists(narration).items():
         lines += [name, *(f"  {state:<8}{clip(text)}" for state, text in items)]
-    lines += [work_panel(narration).text] if narration.work else []
+    lines += work_lines(narration) if narration.work else []
     lines += [context_panel(narration).text] if narration.gauge.is_eventful else []
     return Display("\n".join(lines), html)
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from course.kit.hook import Edit, SuiteRun
-from course.support.front_end import Display
 from course.support.text import clip, count
 from course.viewer.html.render import render
 from course.viewer.narration.narration import Narration
@@ -26,18 +25,25 @@ class WorkRow:
     brief: str = ""
 
 
-def work_panel(narration: Narration, last: int | None = None) -> Display:
+def work_html(narration: Narration, last: int | None = None) -> str:
     """All the edits and runs in their order, or only the `last` so many."""
     rows = [_row(call, event) for call, event in narration.work[-(last or 0) :]]
-    edits = sum(isinstance(event, Edit) for _, event in narration.work)
-    totals = f"{count(edits, 'edit')}, {count(len(narration.work) - edits, 'test run')}"
-    if narration.work and isinstance(narration.work[-1][1], Edit):
-        totals += ". No test has run since the last edit."
-    text = [f"Edits and tests: {totals}"]
-    for row in rows:
+    return render("work", rows=rows, totals=_totals(narration))
+
+
+def work_lines(narration: Narration) -> list[str]:
+    """All of them as text."""
+    text = [f"Edits and tests: {_totals(narration)}"]
+    for row in (_row(call, event) for call, event in narration.work):
         changed = [line for line in row.lines if row.is_edit and line.startswith(("+", "-"))]
         text += [f"  {row.when}: {clip(row.title)}", *(f"    {clip(one)}" for one in changed[:10])]
-    return Display("\n".join(text), render("work", rows=rows, totals=totals))
+    return text
+
+
+def _totals(narration: Narration) -> str:
+    edits = [isinstance(event, Edit) for _, event in narration.work]
+    totals = f"{count(edits.count(True), 'edit')}, {count(edits.count(False), 'test run')}"
+    return totals + ". No test has run since the last edit." * any(edits[-1:])
 
 
 def _row(call: int, event: Edit | SuiteRun) -> WorkRow:
