@@ -41,4 +41,5 @@ def test_a_chapter_has_its_hours_a_stop_the_glossary_and_notes_for_a_teacher(nam
 
 def test_each_written_answer_has_a_rubric():
     written = re.findall(r'written="(\w+)"', "".join(TEXTS.values()))
-    assert written == re.findall(r"(?m)^### `(\w+)`", TEACHING.partition("## Rubrics")[2])
+    rubrics = (CHECKOUT / "docs" / "rubrics.md").read_text(encoding="utf-8")
+    assert written == re.findall(r"(?m)^## `(\w+)`", rubrics)
