@@ -3,11 +3,15 @@
 import sys
 from contextlib import nullcontext
 
-from autograder.process import loading
+from autograder.process import loading, with_deep_stack
 
 
 def main() -> None:
     """Run a command. For `check`, the grader loads on one core while typer does on another."""
+    with_deep_stack(_run)
+
+
+def _run() -> None:
     launcher = None
     if sys.argv[1:2] == ["check"]:
         from autograder.isolation.launcher import Launcher

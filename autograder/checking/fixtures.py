@@ -12,13 +12,12 @@ from typing import Any, ClassVar, TypeVar, get_origin, get_type_hints
 
 import pytest
 
-from autograder.catalogue import Exercise, all_exercises
+from autograder.catalogue import Exercise
 from autograder.checking.expect import expect_type, shown
 from autograder.checking.rules import NOTHING
 from course import Plan, Repository, Toolbox, Trace, calculate
 from course.viewer.narration.cards import show_call
 
-ANSWER_OF = pytest.StashKey[Callable[[Exercise], Any]]()
 LEARNER_SEED = "loopbook"
 CALLS_OF_ONE_CASE = 2
 
@@ -165,12 +164,11 @@ def tools(token: Tokens) -> Toolbox:
     return Toolbox([get_weather, search, read_file, calculate])
 
 
-def _answer_fixture(exercise: Exercise) -> Any:
+def answer_fixture(exercise: Exercise, answer_of: Callable[[Exercise], Any]) -> object:
+    """The fixture that has this exercise's name."""
+
     @pytest.fixture(name=exercise.name)
-    def answer(request: pytest.FixtureRequest, token: Tokens) -> Subject:
-        return Subject(exercise, request.config.stash[ANSWER_OF](exercise), token)
+    def answer(token: Tokens) -> Subject:
+        return Subject(exercise, answer_of(exercise), token)
 
     return answer
-
-
-globals().update({f"_{name}": _answer_fixture(one) for name, one in all_exercises().items()})

@@ -1,10 +1,11 @@
 """What pytest needs to know of the stages, and one check as the grader sees it."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -115,6 +116,10 @@ def _parameters(function: Callable[..., object]) -> list[str]:
 class Stages:
     """The base of a plugin that runs checks. It supplies their fixtures, and `judge` runs each."""
 
+    def offered(self) -> Iterable[Exercise]:
+        """The exercises that get a fixture."""
+        return all_exercises().values()
+
     def answer_of(self, exercise: Exercise) -> Any:
         """What stands behind an exercise's fixture."""
         return exercise.reference
@@ -125,8 +130,11 @@ class Stages:
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "stage(number, cause): a check in one of three stages")
-        config.stash[fixtures.ANSWER_OF] = self.answer_of
+        answers = ModuleType("answers")
+        for one in self.offered():
+            setattr(answers, one.name, fixtures.answer_fixture(one, self.answer_of))
         config.pluginmanager.register(fixtures)
+        config.pluginmanager.register(answers)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:

@@ -16,7 +16,7 @@ import pytest
 from autograder.catalogue import STAGES, Exercise
 from autograder.checking.plugin import Check, Stages, exercise_of, stage_of
 from autograder.checking.watchdog import time_limit
-from autograder.process import heap_aside, swapped
+from autograder.process import heap_aside, swapped, with_deep_stack
 from course import call, scripted
 
 # None of the learner's settings, and nothing that costs time for no gain.
@@ -50,7 +50,7 @@ def visit_checks(
     # It is put back only after a whole run: one that is cut short leaves its items half set up.
     suite = _collected.pop(exercise, None) or _Suite(exercise)
     with heap_aside(), swapped(os.environ, _ENVIRONMENT):
-        suite.run(answer, visit, only)
+        with_deep_stack(lambda: suite.run(answer, visit, only))
     if exercise.checks is None:
         _collected[exercise] = suite
 
@@ -95,6 +95,9 @@ class _Suite(Stages):
             raise KeyboardInterrupt
         if code != pytest.ExitCode.OK and self._ran and not self._errors:
             self._errors.append(repr(code))
+
+    def offered(self) -> list[Exercise]:
+        return [self._exercise]
 
     def answer_of(self, exercise: Exercise) -> Any:
         return self._answer

@@ -15,6 +15,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
+from autograder.process import with_deep_stack
+
 
 def main(mode: str, scratch: str = "") -> NoReturn:
     """Serve the launcher until it lets go."""
@@ -72,4 +74,4 @@ def _fork_reapers() -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with_deep_stack(lambda: main(*sys.argv[1:]))
