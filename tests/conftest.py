@@ -1,9 +1,12 @@
+import gc
 import subprocess
 import sys
 import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from autograder.process import with_deep_stack
 
 settings.register_profile(
     "seeded",
@@ -16,24 +19,37 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def usual_start():
-    """Every helper is forked from a warm process. This gives the launcher's own way."""
-    from autograder.isolation.launcher import Launcher
-    from tests.warm import start_helper
+_warm = pytest.MonkeyPatch()
 
-    usual = Launcher._start_forking_helper
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Launcher, "_start_forking_helper", start_helper)
-        yield usual
+
+def _start_warm():
+    from tests.warm import start_helper, start_kernel
+
+    if sys.platform == "linux":
+        _warm.setattr("autograder.isolation.launcher.Launcher._start_forking_helper", start_helper)
+        _warm.setattr("jupyter_client.provisioning.local_provisioner.launch_kernel", start_kernel)
+
+
+def pytest_collection_finish(session):
+    """nbval's cells take no fixtures."""
+    if any(item.nodeid.startswith("tests/") for item in session.items):
+        _start_warm()
+    # The collected tests are many objects and no garbage.
+    gc.set_threshold(20_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item, nextitem):
+    usual = item.config.pluginmanager.get_plugin("runner").pytest_runtest_protocol
+    return with_deep_stack(lambda: usual(item, nextitem))
 
 
 @pytest.fixture
-def cold(usual_start, monkeypatch):
-    """Helpers start as they do for a user."""
-    from autograder.isolation.launcher import Launcher
-
-    monkeypatch.setattr(Launcher, "_start_forking_helper", usual_start)
+def cold():
+    """Helpers and kernels start as they do for a user."""
+    _warm.undo()
+    yield
+    _start_warm()
 
 
 @pytest.fixture

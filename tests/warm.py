@@ -1,38 +1,51 @@
-"""Forks the grader's helper from a process that has loaded it, which saves a test two seconds.
+"""Forks the grader's helper, and kernels, from processes that have loaded them.
 
-That process is started as a helper is, once for the sandbox and once without. A test that is about
-the helper's own start, life or death takes the fixture `cold`, and gets the real one.
+That saves a test two seconds for a helper, and one for a kernel. Each such process is started as
+the real one is. A test that is about the real one's start, life or death takes the fixture `cold`.
+The kernels of the tests in a browser are always cold, since JupyterLab starts those.
 """
 
+import gc
 import json
 import os
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import suppress
+from functools import cache
 
 import psutil
 
 from autograder.catalogue import CHECKOUT
+from autograder.process import with_deep_stack
 
 _lock = threading.Lock()
 _servers = {}
 
 
 class Forked:
-    """As much of a `Popen` as the launcher uses."""
+    """As much of a `Popen` as the launcher and Jupyter use."""
 
-    def __init__(self, pid, lifeline):
-        self.pid, self._lifeline = pid, lifeline
+    stdin = stdout = stderr = None
+
+    def __init__(self, server, order, streams):
+        self._lifeline, held = socket.socketpair()
+        with held:
+            socket.send_fds(server, [json.dumps(order).encode()], [held.fileno(), *streams])
+        self.pid = int(self._lifeline.recv(20))
 
     def poll(self):
         return None if psutil.pid_exists(self.pid) else 0
 
-    def kill(self):
+    def send_signal(self, number):
         with suppress(ProcessLookupError):
-            os.kill(self.pid, signal.SIGKILL)
+            os.kill(self.pid, number)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
 
     def wait(self):
         with self._lifeline:
@@ -43,59 +56,112 @@ def start_helper(launcher):
     """In the place of `Launcher._start_forking_helper`."""
     sandbox = launcher._sandbox
     environment = sandbox.environment if sandbox else dict(os.environ)
-    order = {"environment": environment, "scratch": str(sandbox.root) if sandbox else ""}
-    (control, theirs), (lifeline, held) = socket.socketpair(), socket.socketpair()
-    with _lock, theirs, held:
-        server = _servers.get(bool(sandbox)) or _start_server(bool(sandbox), environment)
-        message = json.dumps(order | {"folder": order["scratch"] or os.getcwd()})  # noqa: PTH109
-        socket.send_fds(server, [message.encode()], [theirs.fileno(), held.fileno()])
-        return Forked(int(server.recv(20)), lifeline), control
-
-
-def _start_server(is_sandboxed, environment):
-    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-    # A test's own settings and folders reach only the helper that is forked for it.
-    lasting = {
-        k: v for k, v in environment.items() if not k.startswith(("LOOPBOOK_", "TMP", "TEMP"))
-    }
+    scratch = str(sandbox.root) if sandbox else ""
+    order = {"environment": environment, "folder": scratch or os.getcwd(), "arguments": [scratch]}  # noqa: PTH109
+    control, theirs = socket.socketpair()
     with theirs:
-        command = [sys.executable, "-P", CHECKOUT / "tests" / "warm.py"]
-        process = subprocess.Popen(
-            command, stdin=theirs, env=lasting, cwd="/", start_new_session=True
-        )
-    _servers[is_sandboxed], _servers[process] = ours, process
-    return ours
+        server = _server("sandboxed helper" if sandbox else "helper", environment)
+        return Forked(server, order, [theirs.fileno()]), control
 
 
-def _serve():
-    import tempfile
+def kernel_server():
+    """The socket to the process that forks kernels."""
+    return _server("kernel", os.environ)
 
+
+def start_kernel(command, stdout=None, stderr=None, env=None, cwd=None, server=None, **_):
+    """In the place of jupyter_client's `launch_kernel`."""
+    assert command[1:3] == ["-m", "ipykernel_launcher"], command
+    environment = {**(env or os.environ), "JPY_PARENT_PID": str(os.getpid())}
+    folder = os.path.abspath(cwd or ".")  # noqa: PTH100
+    order = {"environment": environment, "folder": folder, "arguments": command[3:]}
+    with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+        streams = [
+            nothing.fileno(),
+            stdout.fileno() if stdout else 1,
+            stderr.fileno() if stderr else 2,
+        ]
+        return Forked(server or kernel_server(), order, streams)
+
+
+def _server(kind, environment):
+    with _lock:
+        if kind not in _servers:
+            ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            # A test's own settings and folders reach only the process that is forked for it.
+            passing = ("LOOPBOOK_", "TMP", "TEMP")
+            lasting = {k: v for k, v in environment.items() if not k.startswith(passing)}
+            # With -P, IPython would keep a notebook's folder off the path.
+            flags = [] if kind == "kernel" else ["-P"]
+            command = [sys.executable, *flags, CHECKOUT / "tests" / "warm.py", kind]
+            with theirs:
+                process = subprocess.Popen(
+                    command, stdin=theirs, env=lasting, cwd="/", start_new_session=True
+                )
+            _servers[kind] = ours, process
+        return _servers[kind][0]
+
+
+def _load_helper():
     from autograder.catalogue import chapters
     from autograder.isolation import helper, reaper
 
     helper.load()
+    # Most tests grade this chapter, and their reapers need not rehearse it again.
+    reaper._rehearse = cache(reaper._rehearse)
     reaper._rehearse(chapters()["01_loop"])
+    return lambda scratch: helper.main("fork", scratch)
+
+
+def _load_kernel():
+    del sys.path[0]
+    from ipykernel.kernelapp import IPKernelApp
+
+    from autograder.checking import suite
+    from autograder.isolation import helper
+
+    helper.load()
+    suite._warm_up()
+
+    def be_kernel(*arguments):
+        gc.freeze()
+        gc.enable()
+        sys.argv[1:] = arguments
+        IPKernelApp.launch_instance()
+
+    return be_kernel
+
+
+def _serve(main):
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     server = socket.socket(fileno=os.dup(0))
-    while (received := socket.recv_fds(server, 1 << 20, 2))[0]:
-        order, (control, held) = json.loads(received[0]), received[1]
-        if (pid := os.fork()) == 0:
+    while (received := socket.recv_fds(server, 1 << 20, 4))[0]:
+        if os.fork() == 0:
             server.close()
-            os.setsid()
-            os.dup2(control, 0)
-            os.close(control)
-            # The launcher waits for the helper alone, and not for what that forks.
-            open_ones = [held]
-            os.register_at_fork(after_in_child=lambda ones=open_ones: ones and os.close(ones.pop()))
-            os.chdir(order["folder"])
-            os.environ.clear()
-            os.environ.update(order["environment"])
-            tempfile.tempdir = None
-            helper.main("fork", order["scratch"])
-        os.close(control)
-        os.close(held)
-        server.send(str(pid).encode())
+            order = json.loads(received[0])
+            _become(order, *received[1])
+            main(*order["arguments"])
+            sys.exit()
+        for one in received[1]:
+            os.close(one)
+
+
+def _become(order, lifeline, *streams):
+    os.setsid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+    os.write(lifeline, str(os.getpid()).encode())
+    # The test waits for this process alone, and not for what that starts.
+    os.set_inheritable(lifeline, False)
+    held = [lifeline]
+    os.register_at_fork(after_in_child=lambda: held and os.close(held.pop()))
+    os.chdir(order["folder"])
+    os.environ.clear()
+    os.environ.update(order["environment"])
+    tempfile.tempdir = None
 
 
 if __name__ == "__main__":
-    _serve()
+    with_deep_stack(lambda: _serve(_load_kernel() if sys.argv[1] == "kernel" else _load_helper()))

@@ -110,7 +110,7 @@ def test_only_a_file_with_a_packages_name_is_named(tmp_path):
     ]
 
 
-def test_a_shadowing_file_is_named_at_each_door(tmp_path, loopbook, monkeypatch):
+def test_a_shadowing_file_is_named_at_each_door(tmp_path, loopbook, monkeypatch, cold):
     work = write(tmp_path / "work", {"mcp.py": "", "08_mcp.ipynb": right("08_mcp")})
     monkeypatch.chdir(tmp_path)
     checked = loopbook("check")

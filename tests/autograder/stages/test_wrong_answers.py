@@ -15,8 +15,17 @@ UNSEEN = re.findall(
 )
 
 
+@pytest.fixture
+def hasty(monkeypatch):
+    """The checks end at the first failure, which is the one that a report tells."""
+    monkeypatch.setattr(
+        "autograder.diagnosis.grading._is_decided",
+        lambda stage, outcomes: any(outcome.failure for outcome in outcomes),
+    )
+
+
 @pytest.mark.parametrize("wrong", WRONG, ids=lambda wrong: f"{wrong.exercise}: {wrong.mistake}")
-def test_the_mistake_costs_points_and_is_named(wrong):
+def test_the_mistake_costs_points_and_is_named(wrong, hasty):
     report = grade(wrong.exercise, answer(wrong.exercise, wrong.source))
     assert report.points < report.max_points
     assert wrong.says in " ".join(str(report).split()), str(report)
