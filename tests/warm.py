@@ -19,9 +19,9 @@ from functools import cache
 
 import psutil
 
-from autograder.catalogue import CHECKOUT
 from autograder.process import with_deep_stack
 
+_RUN_THIS = f"import runpy, sys; del sys.path[0]; runpy.run_path({__file__!r}, None, '__main__')"
 _lock = threading.Lock()
 _servers = {}
 
@@ -91,9 +91,8 @@ def _server(kind, environment):
             # A test's own settings and folders reach only the process that is forked for it.
             passing = ("LOOPBOOK_", "TMP", "TEMP")
             lasting = {k: v for k, v in environment.items() if not k.startswith(passing)}
-            # With -P, IPython would keep a notebook's folder off the path.
-            flags = [] if kind == "kernel" else ["-P"]
-            command = [sys.executable, *flags, CHECKOUT / "tests" / "warm.py", kind]
+            # Not with -P, under which IPython keeps a notebook's folder off the path.
+            command = [sys.executable, "-c", _RUN_THIS, kind]
             with theirs:
                 process = subprocess.Popen(
                     command, stdin=theirs, env=lasting, cwd="/", start_new_session=True
@@ -114,7 +113,6 @@ def _load_helper():
 
 
 def _load_kernel():
-    del sys.path[0]
     from ipykernel.kernelapp import IPKernelApp
 
     from autograder.checking import suite
