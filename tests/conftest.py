@@ -34,7 +34,7 @@ def pytest_collection_finish(session):
     """nbval's cells take no fixtures."""
     if any(item.nodeid.startswith("tests/") for item in session.items):
         _start_warm()
-    # The collected tests are many objects and no garbage.
+    # The collected tests are a large heap, so look through it for garbage less often.
     gc.set_threshold(20_000)
 
 
